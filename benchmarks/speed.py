@@ -21,20 +21,10 @@ from pathlib import Path
 import typer
 from beir import Document, read_corpus
 from notebooks import AUTHOR, SCOPE, TARGET, make_loomflow_workspace, make_memory_scope, make_notebook
-from timing import Case, take_turns
+from timing import FLOOR, LOOM, Case, take_turns
 
 import loom_cli
 
-LOOM = Path(sys.executable).with_name("loom")
-FLOOR = """
-import typer
-app = typer.Typer()
-@app.command()
-def one(): pass
-@app.command()
-def two(): pass
-app()
-"""
 MODEL_ONLY = """
 import sys
 from loom_cli.embedding.local_model import DEFAULT_MODEL, LocalEmbedder
@@ -87,7 +77,7 @@ class Benchmark:
         return Case(["qmd", *arguments], {"XDG_CACHE_HOME": str(home), "XDG_CONFIG_HOME": str(home)}, prepare)
 
     def quick(self) -> None:
-        cases = {"floor": Case([sys.executable, "-c", FLOOR, "one"])}
+        cases = {"floor": Case(FLOOR)}
         for size in self.sizes:
             cases[f"write {size}"] = self.loom(size, "write", "A new note", "--body", "Some text.")
             cases[f"read {size}"] = self.loom(size, "read", TARGET)
@@ -112,7 +102,7 @@ class Benchmark:
         self.measure(cases, 3, warm_up=False)
 
     def search(self) -> None:
-        cases = {"floor, beside search": Case([sys.executable, "-c", FLOOR, "one"])}
+        cases = {"floor, beside search": Case(FLOOR)}
         for size in self.sizes:
             cases[f"search {size}"] = self.loom(size, "search", self.query)
             cases[f"search with the boost {size}"] = self.loom(
@@ -208,14 +198,20 @@ class Benchmark:
         log = "\n".join(document.text for document in self.corpus[:40])
         shell = {"tool_name": "Bash", "tool_input": {"command": "git status --short | head"}}
         read = {"tool_name": "Read", "tool_input": {"file_path": "src/app.py"}}
+        passed = {"stdout": "tests/test_errors.py ....\n4 passed in 0.12s"}
+        piped = {**shell, "tool_input": {"command": "pytest | tail"}, "tool_response": passed}
+        failed = {**shell, "tool_input": {"command": "make test"}}
+        error = f"Exit code 2\n{log[:3000]}\nValueError: {title}\nerror: no {self.query}"
         cases = {
-            "floor, beside hooks": Case([sys.executable, "-c", FLOOR, "one"]),
+            "floor, beside hooks": Case(FLOOR),
             "search, beside hooks": self.loom(self.middle, "search", self.query),
             "search for a title": self.loom(self.middle, "search", title),
             "start hook": first(event("SessionStart", "fresh")),
             "prompt hook": first(event("UserPromptSubmit", "fresh", prompt=self.query), start),
             "prompt hook, a title": first(event("UserPromptSubmit", "fresh", prompt=title), start),
             "prompt hook, a long paste": first(event("UserPromptSubmit", "fresh", prompt=log), start),
+            "failed command": first(event("PostToolUseFailure", "fresh", **failed, error=error), start),
+            "idle hook: piped test": event("PostToolUse", "going-on", **piped),
             "idle hook: yes": event("UserPromptSubmit", prompt="yes"),
             "idle hook: command": event("PostToolUse", "going-on", **shell),
             "idle hook: file": event("PostToolUse", "going-on", **read),
@@ -274,9 +270,11 @@ class Benchmark:
             ("boosted, much used", "search, much used", 1.15),
             *((name, name.replace(" now", " before"), 1.05) for name in self.cases if name.endswith(" now")),
             ("grep", "floor, beside search", 3),
-            ("prompt hook", "search, beside hooks", 1.15),
-            ("prompt hook, a title", "search for a title", 1.15),
-            *((name, "floor, beside hooks", 0.5) for name in self.cases if name.startswith("idle hook")),
+            ("prompt hook", "search, beside hooks", 1),
+            ("prompt hook, a title", "search for a title", 1),
+            ("prompt hook, a long paste", "search, beside hooks", 1.5),
+            ("failed command", "prompt hook", 1),
+            *((name, "floor, beside hooks", 0.4) for name in self.cases if name.startswith("idle hook")),
             ("hybrid search", "model and query only", 1.5),
             *(
                 (f"{name} {large}", f"{name} {middle}", 1.2 * large / middle)

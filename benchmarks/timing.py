@@ -12,6 +12,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
+LOOM = Path(sys.executable).with_name("loom")
+_DOES_NOTHING = """
+import typer
+app = typer.Typer()
+@app.command()
+def one(): pass
+@app.command()
+def two(): pass
+app()
+"""
+#: What any program with a Typer command line takes.
+FLOOR = (sys.executable, "-c", _DOES_NOTHING, "one")
+
 # A child's peak memory starts at its parent's, so a small process stands in between.
 _LAUNCHER = """
 import os, sys, time

@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from loom_cli.search.request import SearchResults
     from loom_cli.search.similar import SimilarNote
     from loom_cli.search.sorting import TagCount
+    from loom_cli.times import Since
     from loom_cli.transfer.importer import ImportResult
     from loom_cli.transfer.jsonl import ExportResult
     from loom_cli.transfer.sources import Place
@@ -167,9 +168,11 @@ class Notebook:
         from loom_cli.notes.given_header import write_given
 
         author, warn = self._as_author, self._partition.reporter.warn
-        return write_given(
-            author, title, body, kind, tags, namespace, slug, with_header, about, warn
-        ).to_note()
+        written = write_given(author, title, body, kind, tags, namespace, slug, with_header, about, warn)
+        return self._written(written).to_note()
+
+    def _written(self, note: NoteFile) -> NoteFile:
+        return current.log_written(self._partition, note)
 
     def read(self, note: str, *, version: int | str | None = None, lines: Lines | None = None) -> ReadNote:
         """A note, or one of its revisions, with its counts. In a run this is logged.
@@ -226,7 +229,7 @@ class Notebook:
         answer = None if mark_answered is None else self._find(mark_answered)
         changed = self._forcing(force).update(self._find(note), change, if_match, answer)
         warn_of_tags_that_stay(changed, change, self._storage.reporter.warn)
-        return self._partition.shown(changed)
+        return self._partition.shown(self._written(changed))
 
     def versions(self, note: str) -> Listing[Version]:
         """A note's prior revisions, oldest first."""
@@ -267,11 +270,11 @@ class Notebook:
         self, title: str, body: str = "", *, tags: Tags | None = None, namespace: str | None = None
     ) -> Note:
         """Write an open question."""
-        return self._as_author.write(title, body, "question", tags, namespace, None).to_note()
+        return self._written(self._as_author.write(title, body, "question", tags, namespace, None)).to_note()
 
     def answer(self, question: str, body: str, *, title: str | None = None, tags: Tags | None = None) -> Note:
         """Answer anyone's question with a new finding, which is returned."""
-        return self._as_author.answer(self._find(question), body, title, tags).to_note()
+        return self._written(self._as_author.answer(self._find(question), body, title, tags)).to_note()
 
     def questions(self, *, all: bool = False, **filters: Unpack[Filters]) -> Listing[ListedNote]:
         """The open questions, or all of them."""
@@ -313,8 +316,8 @@ class Notebook:
         from loom_cli.search.listing import stream_in_order
 
         check_count("limit", limit)
-        sources, warn = self._partition.sources(), self._storage.reporter.warn
-        return stream_in_order(sources, Condition(filters), limit, sort, reverse, with_counts, warn)
+        source, warn = self._partition.source(), self._storage.reporter.warn
+        return stream_in_order(source, Condition(filters), limit, sort, reverse, with_counts, warn)
 
     def search(
         self,
@@ -339,7 +342,7 @@ class Notebook:
         """Bring the vectors up to date. An interrupted call resumes where it stopped."""
         from loom_cli.search.meaning import embed_everything
 
-        return embed_everything(self._partition.sources())
+        return embed_everything(self._partition.source())
 
     def run(self, run_id: str | None = None) -> AbstractContextManager[current.Run]:
         """Log the reads of this thread or task. A run with an id outlives the block, until attributed."""
@@ -375,20 +378,30 @@ class Notebook:
 
     @overload
     def runs(
-        self, run_id: None = None, *, verdict: str | None = None, limit: int | None = None
+        self,
+        run_id: None = None,
+        *,
+        verdict: str | None = None,
+        limit: int | None = None,
+        since: Since | None = None,
     ) -> Listing[RunInfo]: ...
 
     @overload
     def runs(self, run_id: str, *, verdict: str | None = None) -> RunInfo: ...
 
     def runs(
-        self, run_id: str | None = None, *, verdict: str | None = None, limit: int | None = None
+        self,
+        run_id: str | None = None,
+        *,
+        verdict: str | None = None,
+        limit: int | None = None,
+        since: Since | None = None,
     ) -> Listing[RunInfo] | RunInfo:
         """The runs that have ended, the latest first; or one run, which is given `verdict` if set."""
         from loom_cli.runs.verdicts import list_runs, one_run
 
         if run_id is None:
-            return list_runs(self._partition, verdict, limit)
+            return list_runs(self._partition, verdict, limit, since)
         return one_run(self._partition, self.author, run_id, verdict)
 
     def prune(
@@ -507,16 +520,17 @@ class Notebook:
         strict: bool = False,
         file: str | Iterable[str] = (),
         limit: int | None = None,
+        explain: bool = False,
         **filters: Unpack[Filters],
     ) -> Brief:
         """A brief for an agent. `strict` gives only notes that fit the task, and may give nothing.
 
-        `file` brings up the notes that are about those files.
+        `file` brings up the notes that are about those files. `explain` says why each note was chosen or not.
         """
         from loom_cli.brief.gather import BriefRequest, make_brief
 
         files = [file] if isinstance(file, str) else [*(file or ())]
-        request = BriefRequest(task, max_chars, filters, strict, limit, files=files)
+        request = BriefRequest(task, max_chars, filters, strict, limit, files=files, explain=explain)
         return make_brief(self._partition, request, self.memory(scope))
 
     def links(self, note: str) -> Links:
@@ -531,11 +545,11 @@ class Notebook:
 
         return move_note(self._partition, Actor(self.author, force), self._find(note), slug)
 
-    def stats(self, *, limit: int = 10) -> Stats:
+    def stats(self, *, limit: int = 10, since: Since | None = None) -> Stats:
         """Whether notes help, which do, which are never read, and which searches found nothing."""
         from loom_cli.upkeep.stats import gather_stats
 
-        return gather_stats(self._partition, limit)
+        return gather_stats(self._partition, limit, since)
 
     def doctor(self, *, fix: bool = False, all_users: bool = False) -> Diagnosis:
         """The problems in the notebook's files. `fix` makes the repairs that lose nothing."""

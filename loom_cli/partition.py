@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from loom_cli.learning.run_logs import RunLogs
     from loom_cli.learning.tally import Tally
     from loom_cli.notes.parts import Lines
-    from loom_cli.search.state import Sources
+    from loom_cli.search.source import Source
 
 
 class Partition:
@@ -82,11 +82,11 @@ class Partition:
 
         return Semantic(self.store, self.vectors, embedder, self.reporter)
 
-    def sources(self) -> Sources:
+    def source(self) -> Source:
         """What one search or listing draws on."""
-        from loom_cli.search.state import Sources
+        from loom_cli.search.source import Source
 
-        return Sources(self.store, self.index.reading(), self.tally.view(), self.semantic)
+        return Source(self.store, self.index.reading(), self.tally.view(), self.semantic)
 
     @contextmanager
     def others_waiting(self) -> Iterator[None]:
@@ -183,8 +183,11 @@ class Partition:
         if note.ties or self.backend.kind(paths.MARKS):  # Otherwise a plain read need not load SQLite.
             found = self.with_standing(note, shown)
             shown.about, shown.stale, shown.stale_because = found.about, found.stale, found.stale_because
-            for doubt in found.doubts:
-                self.reporter.warn(doubt)
+            doubts = found.doubts
+        else:
+            doubts = shown.doubts
+        for doubt in doubts:
+            self.reporter.warn(doubt)
 
     def wipe_caches(self, slugs: Sequence[str]) -> None:
         """Leave no trace of what these notes said before. Other notes' vectors are slow to make, and stay."""

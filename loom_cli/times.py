@@ -42,6 +42,9 @@ _UNIT_SECONDS = {
     for name in names.split()
 }
 
+#: A date, a time, or an age such as "7d".
+Since = str | datetime | timedelta
+
 
 def now() -> datetime:
     """The present, in UTC."""
@@ -110,7 +113,7 @@ def time_ago(age: str | timedelta, keyword: str) -> str:
         return format_time(datetime.min.replace(tzinfo=UTC))
 
 
-def parse_since(since: str | datetime | timedelta) -> str:
+def parse_since(since: Since) -> str:
     """The time meant by a date, a time or an age."""
     if isinstance(since, timedelta) or _seconds(str(since)) is not None:
         return time_ago(since if isinstance(since, timedelta) else str(since), "since")

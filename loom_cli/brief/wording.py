@@ -12,6 +12,8 @@ from loom_cli.notes.model import ListedNote, shorten
 
 _DISPUTES = 3
 _REASON_CHARS = 300
+_LINE_CHARS, _SHORTEST_GIST = 280, 60
+_LONG_SLUG = 50
 
 
 class Shell(Surface):
@@ -46,7 +48,8 @@ def name(note: ListedNote) -> str:
 
 
 def origin(note: ListedNote) -> str:
-    return f"by {inline(note.author or 'an unnamed author', 60)}, {times.ago(note.changed_at)}"
+    age = times.ago(note.changed_at)
+    return f"by {inline(note.author, 60)}, {age}" if note.author else age
 
 
 def head(note: ListedNote) -> str:
@@ -60,11 +63,23 @@ def head(note: ListedNote) -> str:
     return "".join(f"\n{line}" for line in lines + doubts(note)) + "\n"
 
 
+def line(note: ListedNote, text: str = "") -> str:
+    """A note's name, with the start of some of its text if that leaves room."""
+    named = f"- {name(note)}"
+    gist = re.sub(r"\A#{1,6} .*", "", text).strip().removeprefix(note.title).lstrip(":. \n")
+    room = _LINE_CHARS - len(named)
+    named += f": {inline(gist, room)}" if gist and room >= _SHORTEST_GIST else ""
+    return " ".join([named, *doubts(note)])
+
+
 def doubts(note: ListedNote) -> list[str]:
-    against = [*note.disputes[:_DISPUTES], *note.stale_because[:_DISPUTES]]
+    against = [*note.status_doubts, *note.disputes[:_DISPUTES], *note.stale_because[:_DISPUTES]]
     return [inline(str(one), _REASON_CHARS) for one in against]
 
 
-def read_on(surface: Surface, command: str, argument: str) -> str:
+def read_on(surface: Surface, command: str, argument: str, placeholder: str) -> str:
+    """How to get the rest. A long argument has just been given, and is not repeated."""
     way = surface.command(Command(command))
-    return f"{CUT} (more: `{way} {shlex.quote(argument)}`)" if way and argument.isprintable() else CUT
+    if not (way and argument.isprintable()):
+        return CUT
+    return f"{CUT} (more: `{way} {placeholder if len(argument) > _LONG_SLUG else shlex.quote(argument)}`)"

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from loom_cli import limits
-from loom_cli.code.ties import GONE, Tie
+from loom_cli.code.ties import GONE, SOMEWHERE, Lines, Tie
 from loom_cli.code.work_tree import WorkTree
 from loom_cli.errors import InvalidInputError, LimitError
 
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from loom_cli.code.past import Renames
 
 CHANGED, DELETED = "changed", "deleted"
+# Work this close to tied lines is work on them.
+_NEAR_LINES = 3
 
 
 class Finding(NamedTuple):
@@ -63,6 +65,19 @@ class Checker:
     def leads_to(self, tie: Tie, path: str) -> bool:
         """Whether a tie's file has or had this path, or lies in this folder."""
         return any(f"{name}/".startswith(f"{path}/") for name in (tie.path, self.path_now(tie)))
+
+    def is_touched(self, tie: Tie, lines: Lines | None) -> bool:
+        """Whether work on these lines of a tie's file, or on all of it, concerns the tie."""
+        if lines is None or tie.lines is None:
+            return True
+        now, change = self.check(tie)
+        if lines == SOMEWHERE:
+            return change is not None
+        source = self.tree.source(now.path)
+        if change and source:
+            now = source.successor(now, now.path)
+        first, last = now.lines or lines
+        return lines[0] <= last + _NEAR_LINES and lines[1] >= first - _NEAR_LINES
 
     def renewed(self, tie: Tie) -> Tie:
         """The tie for a note that has been found to hold for the code as it is now."""

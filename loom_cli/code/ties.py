@@ -22,6 +22,8 @@ _EDGE_LINES = 4
 _MOST_COPIES = 100
 
 Lines = tuple[int, int]
+#: Stands for lines of a file that cannot be told, as after `sed -i`.
+SOMEWHERE = (0, 0)
 
 
 class Tie(NamedTuple):

@@ -7,9 +7,7 @@ import time
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
 
-from loom_cli import times
 from loom_cli.brief.gather import Brief, BriefRequest, Gathering
 from loom_cli.brief.wording import Shell
 from loom_cli.conversations.conversation import Conversation
@@ -19,7 +17,9 @@ from loom_cli.hosts.host import Host
 from loom_cli.hosts.skill import instructions
 from loom_cli.index.catalogue import tied_notes
 from loom_cli.index.filters import Condition
+from loom_cli.learning.records import AT_START
 from loom_cli.notes.layout import short_slug
+from loom_cli.notes.model import ListedNote
 from loom_cli.runs import current
 
 # With the opening, this stays under the smallest of the hosts' limits.
@@ -61,28 +61,38 @@ class Briefing:
             latest = journal.since("active", "started")[-1:]
             if any(one["started"] == source and time.time() - one["at"] < _REPEAT_SECONDS for one in latest):
                 return ""
+            has_forgotten = source in ("compact", "clear")
+            # A resumed conversation still holds its opening, and gets only the notes that are new.
+            has_opening = not has_forgotten and journal.last("owed") is False
             # What there is no time for comes with the next prompt.
-            journal.add(owed=True, **({"compacted": True} if source in ("compact", "clear") else {}))
+            journal.add(owed=not has_opening, **({"compacted": True} if has_forgotten else {}))
             with self._conversation.in_run():
-                text = self._instructions()
+                text = instructions = "" if has_opening else self._instructions()
                 with self._if_in_time():
-                    text = self._opening()
+                    text = self._opening(instructions)
             journal.add(started=source)
             return text
 
     def for_prompt(self, prompt: str, agent: str) -> str:
         if len(prompt) > 2 * _END_CHARS:
             prompt = f"{prompt[:_END_CHARS]}\n{prompt[-_END_CHARS:]}"
-        journal, prompt = self._journal, prompt.encode(errors="replace").decode()
+        journal, prompt = self._journal, _storable(prompt)
         digest, parts = f"{zlib.crc32(prompt.encode()):08x}", []
         with self._alone(), self._conversation.in_run(), self._if_in_time():
             if journal.last("owed") and not agent:
-                parts.append(self._opening())
+                parts.append(self._opening(self._instructions()))
             is_new = digest not in journal.known_to(agent, "asked")
             if prompt.strip() and is_new and not self._conversation.is_held_out:
                 parts.append(self._for_task(prompt, agent))
                 journal.add(asked=[digest], agent=agent)
         return "\n".join(filter(None, parts))
+
+    def for_errors(self, messages: list[str], agent: str) -> str:
+        with self._alone():
+            if self._conversation.is_held_out:
+                return ""
+            gathering = self._gathering(None, agent)
+            return self._led(gathering, gathering.for_errors(list(map(_storable, messages))), agent, "error")
 
     def tied_files(self) -> list[str]:
         """The real paths of the files that notes are about, under the names that they have now."""
@@ -94,17 +104,13 @@ class Briefing:
         paths = {checker.path_now(tie) for _, ties in notes for tie in ties}
         return [os.path.normpath(os.path.join(tree.top, path)) for path in paths if tree.has(path)]
 
-    def for_files(self, files: dict[str, str], agent: str) -> str:
-        """`files` holds, for each path, what the journal is to remember it by."""
+    def for_files(self, places: list[str], agent: str) -> str:
+        """Each place is a `PATH` or a `PATH:FIRST-LAST`."""
         with self._alone():
-            known = self._journal.known_to(agent, "files")
-            paths = [path for path, key in files.items() if key not in known]
-            if not paths or self._conversation.is_held_out:
+            if self._conversation.is_held_out:
                 return ""
-            gathering = self._gathering(None, _BRIEF_CHARS, agent, paths)
-            brief = self._noted(gathering, gathering.strict(), agent)
-            self._journal.add(files=list(files.values()), agent=agent)
-            return _LEAD + brief.text if brief.notes else ""
+            gathering = self._gathering(None, agent, places)
+            return self._led(gathering, gathering.strict(), agent, "file")
 
     @property
     def _opening_chars(self) -> int:
@@ -116,17 +122,23 @@ class Briefing:
             text += line if len(text + line) <= self._opening_chars else ""
         return text
 
-    def _opening(self) -> str:
-        text = self._instructions()
-        if (room := self._opening_chars - len(text) - 1) > 0:
-            gathering = self._gathering(None, room, "")
-            brief = self._noted(gathering, gathering.opening(), "")
-            text += "\n" + brief.text if brief.text else ""
+    def _opening(self, instructions: str) -> str:
+        text, room = instructions, self._opening_chars - len(instructions) - 1
+        pinned = []
+        if room > 0:
+            without = self._seen("")
+            request = BriefRequest(None, room, {}, without=without, surface=Shell(self._loom))
+            brief = (gathering := Gathering(self._partition, request)).opening()
+            self._remember(gathering, brief, "")
+            text = "\n".join(filter(None, [text, brief.text]))
+            # An open question is only listed. To count that would keep it from ever being pruned.
+            pinned = [note for note in gathering.shown if note.pinned]
+        self._log(pinned, AT_START, text)
         self._journal.add(owed=False)
         return text
 
     def _for_task(self, prompt: str, agent: str) -> str:
-        gathering = self._gathering(prompt, _BRIEF_CHARS, agent)
+        gathering = self._gathering(prompt, agent)
         brief = gathering.strict()
         if self._partition.config.record_prompts:
             current.log_search(self._partition, gathering.task, gathering.matches)
@@ -134,25 +146,35 @@ class Briefing:
                 current.log_miss(self._partition, gathering.task)
         elif gathering.matches and (words := words_held(gathering.task, gathering.index)):
             current.log_search(self._partition, words, gathering.matches)
-        return _LEAD + brief.text if self._noted(gathering, brief, agent).notes else ""
+        return self._led(gathering, brief, agent, "prompt")
 
-    def _gathering(self, task: str | None, room: int, agent: str, files: Sequence[str] = ()) -> Gathering:
-        """With neither a task nor files it is for the opening, which is whole each time."""
-        is_strict = bool(task or files)
-        seen = self._seen(agent) if is_strict else set()
+    def _gathering(self, task: str | None, agent: str, files: Sequence[str] = ()) -> Gathering:
+        seen = self._seen(agent)
         request = BriefRequest(
-            task, room, {}, is_strict, without=seen, surface=Shell(self._loom), files=files
+            task, _BRIEF_CHARS, {}, True, without=seen, surface=Shell(self._loom), files=files
         )
         return Gathering(self._partition, request)
 
     def _seen(self, agent: str) -> set[str]:
         """A run's log does not say who opened a note, so that counts for the main agent only."""
-        compactions = [entry["at"] for entry in self._journal.entries if "compacted" in entry]
-        since = times.format_time(datetime.fromtimestamp(max(compactions, default=0), UTC))
-        opened = () if agent else self._partition.runs.slugs_used(self._conversation.run_id, since)
-        return {*self._journal.known_to(agent, "shown"), *opened}
+        return {
+            *self._journal.known_to(agent, "shown"),
+            *(() if agent else self._conversation.notes_at_hand()),
+        }
 
-    def _noted(self, gathering: Gathering, brief: Brief, agent: str) -> Brief:
+    def _led(self, gathering: Gathering, brief: Brief, agent: str, occasion: str) -> str:
+        """A brief as the agent gets it."""
+        self._remember(gathering, brief, agent)
+        text = _LEAD + brief.text if brief.notes else ""
+        self._log(gathering.shown, occasion, text)
+        return text
+
+    def _log(self, notes: Sequence[ListedNote], occasion: str, text: str) -> None:
+        if text and not self._conversation.is_judged:
+            with self._conversation.in_run():
+                current.log_shown(self._partition, notes, occasion, len(text))
+
+    def _remember(self, gathering: Gathering, brief: Brief, agent: str) -> None:
         """Remember what is shown, with the other names that a reply may call it by."""
         for warning in brief.warnings:
             self._partition.reporter.warn(warning)
@@ -164,4 +186,8 @@ class Briefing:
         ]
         if brief.notes:
             self._journal.add(shown=brief.notes, aliases=aliases, agent=agent)
-        return brief
+
+
+def _storable(text: str) -> str:
+    """JSON can hold half of a surrogate pair, and SQLite cannot."""
+    return text.encode(errors="replace").decode()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from loom_cli import times
 from loom_cli.conversations.journal import Journal
 from loom_cli.notes.labels import clean_label, login_name
 from loom_cli.partition import Partition
@@ -33,6 +34,12 @@ class Conversation:
     def is_judged(self) -> bool:
         """Whether the agent has ended the run itself. Then only a new prompt begins another."""
         return bool(self.journal.current("logged")) and not self.partition.runs.has_log(self.run_id)
+
+    def notes_at_hand(self) -> set[str]:
+        """The slugs of those that were opened or written in this run, and since the last compaction."""
+        compactions = [entry["at"] for entry in self.journal.entries if "compacted" in entry]
+        since, runs = times.from_timestamp(max(compactions, default=0)), self.partition.runs
+        return runs.slugs_used(self.run_id, since) | runs.slugs_written(self.run_id, since)
 
     @contextmanager
     def in_run(self) -> Iterator[current.Run]:

@@ -28,6 +28,12 @@ class Evidence:
     def opened(self, paths: Iterable[str]) -> None:
         self._log(self._loaded(paths), OPENED)
 
+    def written(self, paths: Iterable[str]) -> None:
+        if not self._conversation.is_judged:
+            with self._conversation.in_run():
+                for note in self._loaded(paths):
+                    current.log_written(self._partition, note)
+
     def named(self, slugs: list[str]) -> None:
         """An agent also names the notes that it has just written, and words that happen to be slugs."""
         met = self._partition.runs.slugs_met(self._conversation.run_id)
@@ -50,6 +56,7 @@ class Evidence:
         conversation, journal = self._conversation, self._journal
         if conversation.is_guest:
             return
+        at_hand = conversation.notes_at_hand()
         results = {entry["check"]: entry["passed"] for entry in journal.since("logged", "check")}.values()
         # One that was opened and left without a word was no attempt at anything.
         is_attempt = results or any(entry["active"] for entry in journal.current("active"))
@@ -58,6 +65,8 @@ class Evidence:
                 run.end(_verdict(set(results)), Authorship(conversation).commits())
             else:
                 run.discard()
+        # The run's log is gone, and a conversation that is resumed still holds these.
+        journal.add(shown=sorted(at_hand), at=journal.last_heard)
 
     def _loaded(self, names: Iterable[str]) -> list[NoteFile]:
         store, notes = self._partition.store, []

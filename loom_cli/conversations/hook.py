@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-import re
 import time
 
+from loom_cli.conversations import shell
 from loom_cli.conversations.journal import CLOSED, OPEN, Journal, name_of
 from loom_cli.conversations.local import FIRED, FOLDER, Local
 from loom_cli.conversations.naming import SUFFIXES, named_in
@@ -26,11 +26,6 @@ if TYPE_CHECKING:
 
 _KEPT_SECONDS = 30 * 86400
 _CONFIG = ".loom/config.toml"
-# A prompt of nothing but these goes on with the task, and names no new one.
-_ASSENT = frozenset(
-    """y n yes yep yeah no nope ok okay k sure please thanks thank you go ahead on continue proceed do it
-    that this good great fine looks sounds lgtm try again retry next done stop and the""".split()  # noqa: SIM905
-)
 _LONGEST_PATH = 8192
 
 
@@ -101,52 +96,84 @@ class Hook:
 
     def _on_prompt(self, event: Event) -> str:
         self._journal.add(active=True)
-        words = re.findall(r"\w+", event.text[:200].lower())
-        is_idle = _ASSENT.issuperset(words) or re.fullmatch(r"/[\w:-]+", event.text.strip())
-        if is_idle and len(event.text) <= 200:
+        from loom_cli import prompts
+
+        prompt = prompts.typed_part(event.text)
+        if prompts.only_steers(prompt):
             return self._briefing().for_prompt("", event.agent) if self._journal.last("owed") else ""
-        return self._briefing().for_prompt(event.text, event.agent)
+        return self._briefing().for_prompt(prompt, event.agent)
 
     def _on_tool(self, event: Event) -> str:
         self._journal.touch()
         folder = event.folder or os.getcwd()
-        opened = [*event.opened, *(self._on_command(event, folder) if event.command else ())]
-        opened, edited = (
-            [os.path.realpath(os.path.join(folder, path)) for path in paths if _is_path(folder + path)]
-            for paths in (opened, event.edited)
-        )
+        steps = shell.steps_of(event.command) if event.command else []
+        if steps:
+            self._on_command(event, steps)
+        printed = shell.files_read(steps, folder)
+        # By the path as the host gave it, the real one.
+        real = {
+            path: os.path.realpath(os.path.join(folder, path))
+            for path in (*event.opened, *printed, *event.edited)
+            if _is_path(folder + path)
+        }
+        edited = [real[path] for path in event.edited if path in real]
         if not set(edited) <= set(self._journal.gathered("edited")):
             self._journal.add(edited=edited)
-        inside = self._notes_folder() + os.sep
-        markdown = (path for path in opened if path.lower().endswith(SUFFIXES))
-        if notes := [path[len(inside) :] for path in markdown if path.startswith(inside)]:
-            self._evidence(self._journal).opened(notes)
-        return self._about(opened + edited, event.agent) if event.takes_context else ""
+        if opened := self._notes_among([real[path] for path in (*event.opened, *printed) if path in real]):
+            self._evidence(self._journal).opened(opened)
+        if written := self._notes_among(edited):
+            self._evidence(self._journal).written(written)
+        if not event.takes_context or self._journal.last("holdout"):
+            return ""
+        told = self._about_the_error(event, steps), self._about_the_files(event, real, printed)
+        return "\n".join(filter(None, told))
 
-    def _about(self, paths: list[str], agent: str) -> str:
-        if not paths or self._journal.last("holdout"):
+    def _notes_among(self, paths: list[str]) -> list[str]:
+        """Their paths within the notebook."""
+        inside = self._notes_folder() + os.sep
+        markdown = (path for path in paths if path.lower().endswith(SUFFIXES))
+        return [path.removeprefix(inside) for path in markdown if path.startswith(inside)]
+
+    def _about_the_error(self, event: Event, steps: list[shell.Step]) -> str:
+        is_status_known = event.status is not None and not shell.hides_status(steps)
+        if not event.output or shell.only_looks(steps) or (is_status_known and not event.status):
+            return ""
+        from loom_cli import failures
+
+        if not (event.status or failures.shows_failure(event.output)):
+            return ""
+        messages = failures.error_messages(event.output)
+        return self._briefing().for_errors(messages, event.agent) if messages else ""
+
+    def _about_the_files(
+        self, event: Event, real: dict[str, str], printed: dict[str, list[list[shell.Step]]]
+    ) -> str:
+        if not real:
             return ""
         from loom_cli.conversations.tied_files import TiedFiles
 
         files = TiedFiles(self._local, self._notes_folder())
-        tied = files.among(paths, lambda: self._briefing().tied_files())
-        # Once for each file, unless the notes have changed since.
-        looked_up, stamp = self._journal.known_to(agent, "files"), files.stamp()
-        new = {path: key for path in tied if (key := f"{stamp} {path}") not in looked_up}
-        return self._briefing().for_files(new, agent) if new else ""
+        tied = files.among(list(real.values()), lambda: self._briefing().tied_files())
+        if not tied:
+            return ""
+        from loom_cli.conversations.places import lines_at, lines_printed
 
-    def _on_command(self, event: Event, folder: str) -> list[str]:
-        """Keep what a command line shows, and return the files that it read."""
-        from loom_cli.conversations import shell
+        places = []
+        for given, path in real.items():
+            if path not in tied:
+                continue
+            lines = [one for pipeline in printed.get(given, ()) for one in lines_printed(path, pipeline)]
+            lines += lines_at(path, event.places[given]) if given in event.places else []
+            places += [f"{path}:{first}-{last}" for first, last in lines] or [path]
+        return self._briefing().for_files(places, event.agent)
 
-        steps = shell.steps_of(event.command)
+    def _on_command(self, event: Event, steps: list[shell.Step]) -> None:
         for check in self._checks():
             if place := shell.find_check(steps, check):
                 passed = shell.has_passed(steps, place, event.status, event.output)
                 self._journal.add(check=check, passed=passed if event.is_finished else None)
         if shell.may_commit(steps):
             self._evidence(self._journal).claim_commits(event.output, self._journal.active_at or 0)
-        return shell.files_read(steps, folder)
 
     def _checks(self) -> list[str]:
         """The journal has a copy, since reading the settings would double the time of most events."""

@@ -13,6 +13,23 @@ _HERE_DOCUMENT = r"""(?s)<<-?[ \t]*['"]?(\w+)['"]?([^\n]*+)\n.*?(?:^[ \t]*\1$|\Z
 _LONGEST = 100_000
 _LONGEST_PATH = 4096
 _READERS = ("cat", "sed", "head", "tail", "nl", "bat", "less", "more")
+_LOOKERS = (
+    "grep",
+    "rg",
+    "ag",
+    "find",
+    "fd",
+    "ls",
+    "tree",
+    "wc",
+    "sort",
+    "uniq",
+    "cut",
+    "awk",
+    "diff",
+    "loom",
+)
+_LONGEST_PIPELINE = 10
 _PREFIXES = ("time", "env", "command", "nice", "npx", "{", "}")
 _LAUNCHER = r"(uv|poetry|pipenv|pdm|hatch) run|(bundle|pnpm) exec|python[\d.]* -m"
 _WITH_SCRIPTS = ("npm", "pnpm", "yarn")
@@ -88,15 +105,36 @@ def steps_of(line: str) -> list[Step]:
     return steps
 
 
-def files_read(steps: list[Step], folder: str) -> list[str]:
-    found = []
-    for step in steps:
+def files_read(steps: list[Step], folder: str) -> dict[str, list[list[Step]]]:
+    """Each file that the line prints, with every pipeline that it goes through."""
+    found: dict[str, list[list[Step]]] = {}
+    for first, step in enumerate(steps):
         if step.program == "cd" and len(step.words) == 2:
             if len(folder := os.path.join(folder, step.words[1])) > _LONGEST_PATH:
                 break
         elif step.program in _READERS:
-            found += [_expanded(os.path.join(folder, word)) for word in step.words[1:50]]
-    return list(filter(os.path.isfile, found))
+            last = first
+            while steps[last].then == "|" and last + 1 < min(len(steps), first + _LONGEST_PIPELINE):
+                last += 1
+            for word in step.words[1:50]:
+                found.setdefault(_expanded(os.path.join(folder, word)), []).append(steps[first : last + 1])
+    return {path: pipelines for path, pipelines in found.items() if os.path.isfile(path)}
+
+
+def only_looks(steps: list[Step]) -> bool:
+    """Whether the line only prints what is there. An error in its output is then somebody else's."""
+
+    def looks(step: Step) -> bool:
+        if step.program == "git":
+            return not {"log", "show", "diff", "grep", "blame", "status"}.isdisjoint(step.words[1:4])
+        return step.program in (*_READERS, *_LOOKERS, *_NEVER_FAIL)
+
+    return all(map(looks, steps))
+
+
+def hides_status(steps: list[Step]) -> bool:
+    """Whether the line can end with status 0 though a command in it failed."""
+    return any(step.then != "&&" for step in steps[:-1])
 
 
 def _expanded(path: str) -> str:

@@ -24,7 +24,7 @@ class TiedFiles:
         self._folder = folder
         self._name = f"{zlib.crc32(os.fsencode(folder)):08x}.ties"
 
-    def stamp(self) -> str:
+    def _stamp(self) -> str:
         places = (os.path.join(self._folder, name) for name in _WATCHED)
         return " ".join(str(os.path.exists(place) and os.stat(place).st_mtime_ns) for place in places)
 
@@ -33,10 +33,10 @@ class TiedFiles:
         try:
             stamp, tied = json.loads(self._local.read(self._name))
             # A file that has gone may have been renamed to one of these.
-            is_fresh = stamp == self.stamp() and all(map(os.path.exists, tied))
+            is_fresh = stamp == self._stamp() and all(map(os.path.exists, tied))
         except (ValueError, TypeError):
             is_fresh = False
         if not is_fresh:
             tied = look_up()
-            self._local.write(self._name, json.dumps([self.stamp(), tied]))
+            self._local.write(self._name, json.dumps([self._stamp(), tied]))
         return [path for path in paths if path in tied]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from loom_cli.hosts.host import Event, Host, text_at
+from loom_cli.hosts.host import Event, Host, Place, changed_lines, number_at, text_at, value_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,6 +39,22 @@ class Claude(Host):
         if text_at(payload, "prompt").startswith("<task-notification>"):
             return ""
         return super().kind_of(payload)
+
+    def places_read(self, payload: Json) -> list[Place]:
+        """The result tells best, since a long file is cut short unasked."""
+        file = value_at(payload, "tool_response", "file")
+        first, count = number_at(file, "startLine"), number_at(file, "numLines")
+        return [(first, first + count - 1)] if first and count else super().places_read(payload)
+
+    def places_edited(self, payload: Json) -> list[Place]:
+        hunks = value_at(payload, "tool_response", "structuredPatch")
+        places: list[Place] = []
+        for hunk in hunks if isinstance(hunks, list) and payload.get("tool_name") != "Write" else ():
+            first, lines = number_at(hunk, "newStart"), value_at(hunk, "lines")
+            if first:
+                changed = changed_lines(first, list(map(str, lines))) if isinstance(lines, list) else []
+                places += changed or [(first, first + (number_at(hunk, "newLines") or 1) - 1)]
+        return places or super().places_edited(payload)
 
     def read_ending(self, payload: Json, event: Event) -> None:
         if payload["hook_event_name"] == "PostToolUseFailure":

@@ -77,8 +77,9 @@ def connect(partition: Partition, request: Request, dry_run: bool) -> Connection
         connector.save()
     if not request.remove:
         # A hook has little time for a first index.
-        (sources := partition.sources()).notes.read(lambda _: None)
-        sources.tally.standings([""])
+        source = partition.source()
+        source.index.read(lambda _: None)
+        source.tally.standings([""])
     return connection
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from loom_cli.hosts.host import Event, Host, text_at
+from loom_cli.hosts.host import Event, Host, Place, changed_lines, text_at, value_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,6 +38,19 @@ class Gemini(Host):
     def kind_of(self, payload: Json) -> str:
         # An automatic PreCompress comes before every request to the model, compressed or not.
         return "" if payload.get("trigger") == "auto" else super().kind_of(payload)
+
+    def places_read(self, payload: Json) -> list[Place]:
+        """The result tells best, since a long file is cut short unasked."""
+        start = text_at(payload.get("tool_response"), "llmContent")[:500]
+        shown = re.search(r"Status: Showing lines (\d{1,9})-(\d{1,9}) of", start)
+        return [(int(shown[1]), int(shown[2]))] if shown else super().places_read(payload)
+
+    def places_edited(self, payload: Json) -> list[Place]:
+        diff = text_at(value_at(payload, "tool_response", "returnDisplay"), "fileDiff")
+        _, *hunks = re.split(r"(?m)^@@ \S+ \+(\d{1,9})\S* @@.*\n", diff)
+        pairs = zip(hunks[::2], hunks[1::2], strict=True) if payload.get("tool_name") == "replace" else ()
+        places = [place for first, hunk in pairs for place in changed_lines(int(first), hunk.split("\n"))]
+        return places or super().places_edited(payload)
 
     def read_ending(self, payload: Json, event: Event) -> None:
         response = response if isinstance(response := payload.get("tool_response"), dict) else {}

@@ -9,11 +9,38 @@ if TYPE_CHECKING:
 
     Json = dict[str, Any]
 
+#: A part of a file: its first and last line, from 1, or its text.
+Place = tuple[int, int] | str
+
+_TO_THE_END = 999_999_999
+
 
 def text_at(value: object, *keys: str) -> str:
     """The text under the first of these keys that has any. An event may be of any shape."""
     found = (value.get(key) for key in keys) if isinstance(value, dict) else ()
     return next((text for text in found if text and isinstance(text, str)), "")
+
+
+def value_at(value: object, *keys: str) -> object:
+    """What stands at the end of a path of keys, if anything."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def number_at(value: object, *keys: str) -> int | None:
+    """The line number or count under the first of these keys that has one. Models also send "40"."""
+    texts = (str(value_at(value, key)).removesuffix(".0") for key in keys)
+    return next((int(text) for text in texts if text.isdecimal() and len(text) < 10), None)
+
+
+def changed_lines(first: int, hunk: list[str]) -> list[Place]:
+    """The lines that a hunk of a diff adds, or after which it removes some. It starts at line `first`."""
+    changed, number = [], first
+    for line in hunk:
+        changed += [number] if line.startswith(("+", "-")) else []
+        number += not line.startswith(("-", "\\"))
+    return [(changed[0], changed[-1])] if changed else []
 
 
 class Event:
@@ -35,6 +62,8 @@ class Event:
     is_finished = True
     opened: tuple[str, ...] = ()
     edited: tuple[str, ...] = ()
+    #: For those of these files that were read or changed only in part, the parts.
+    places: Mapping[str, list[Place]] = {}
     #: Whether the host passes an answer to this event on to the model.
     takes_context = True
 
@@ -81,8 +110,27 @@ class Host:
             self.read_ending(payload, event)
         elif path and tool in self.read_tools:
             event.opened = (path,)
+            event.places = {path: places} if (places := self.places_read(payload)) else {}
         elif path and tool in self.edit_tools:
             event.edited = (path,)
+            event.places = {path: places} if (places := self.places_edited(payload)) else {}
+
+    def places_read(self, payload: Json) -> list[Place]:
+        """Empty for all of the file."""
+        given = payload.get("tool_input")
+        first, last = number_at(given, "offset", "start_line"), number_at(given, "end_line")
+        count = number_at(given, "limit")
+        if not (first or last or count):
+            return []
+        first = first or 1
+        return [(first, last or min(first + (count or _TO_THE_END) - 1, _TO_THE_END))]
+
+    def places_edited(self, payload: Json) -> list[Place]:
+        """Empty for all of the file."""
+        given = payload.get("tool_input")
+        edits = value_at(given, "edits")
+        texts = (value_at(edit, "new_string") for edit in (edits if isinstance(edits, list) else [given]))
+        return [text for text in texts if isinstance(text, str)]
 
     def read_ending(self, payload: Json, event: Event) -> None:
         """Fill in how a shell command ended."""

@@ -24,7 +24,7 @@ from loom_cli.workspace.cache import Database, to_blob, version_with
 from loom_cli.workspace.snapshot import Reading
 
 # Raise this when the tables, the analyser or the reading of notes change.
-_VERSION = 9
+_VERSION = 10
 _SCHEMA = f"""
 CREATE TABLE notes (
     slug BLOB UNIQUE, key BLOB, short_slug BLOB, title_key TEXT, digest TEXT, length INTEGER,

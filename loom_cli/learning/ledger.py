@@ -57,12 +57,15 @@ class Usage:
         self._runs: dict[str, dict[str, Record]] = {}
         self._marks: dict[str, dict[str, Mark]] = {}
         self._verdicts: dict[str, dict[str, Verdict]] = {}
+        self._last_shown: dict[str, str] = {}
 
     def add(self, records: Iterable[AnyRecord], moves: Moves) -> None:
         for record in records:
             if isinstance(record, Record):
                 for key in record.keyed(moves):
                     self._runs.setdefault(key, {})[record.id] = record
+                for key in record.keys_shown(moves):
+                    self._last_shown[key] = max(self._last_shown.get(key, ""), record.at)
             elif isinstance(record, Verdict):
                 for subject in record.subjects:
                     self._verdicts.setdefault(subject, {})[record.id] = record
@@ -89,6 +92,10 @@ class Usage:
                 cited, successes = cited + (success is not None), successes + bool(success)
                 last = max(last or "", at)
         return Counts(cited, successes, last)
+
+    def was_shown(self, keys: Iterable[str], since: str) -> bool:
+        """Whether a hook showed the note after that time."""
+        return any(key in self._last_shown and self._last_shown[key] >= since for key in keys)
 
     def awaits_verdict(self, key: str, since: str) -> bool:
         """Whether a run that still has none used the note after that time."""

@@ -27,6 +27,7 @@ REJECTED = "rejected"
 MARK_VERDICTS = HELPFUL, WRONG, CURRENT = "helpful", "wrong", "current"
 # Nobody's verdict: a move changed the links of a disputed note, which corrects nothing.
 MENDED = "mended"
+AT_START = "start"
 
 
 class Citation(NamedTuple):
@@ -42,6 +43,15 @@ class Citation(NamedTuple):
     match: float | None = None
     #: What its text then was: see `versions`.
     version: str | None = None
+
+
+class Shown(NamedTuple):
+    """A note that a hook put before the agent. That is no citation: nobody asked for it."""
+
+    id: str | None
+    slug: str
+    #: What brought it up: start, prompt, file or error.
+    on: str
 
 
 class Record(NamedTuple):
@@ -61,6 +71,11 @@ class Record(NamedTuple):
     patches: Sequence[str] = ()
     #: Whether hooks kept silent in it. None unless it was a conversation while some were held out.
     holdout: bool | None = None
+    shown: Sequence[Shown] = ()
+    #: How many characters hooks added to the conversation.
+    hook_chars: int | None = None
+    #: The slugs of the notes that it wrote or changed.
+    written: Sequence[str] = ()
 
     @property
     def path(self) -> str:
@@ -74,6 +89,14 @@ class Record(NamedTuple):
     def keyed(self, moves: Moves) -> dict[str, Citation]:
         """The citations by the key of the note that each counts for."""
         return {_key(note.id, note.slug, self.at, moves): note for note in self.notes}
+
+    def keys_shown(self, moves: Moves) -> set[str]:
+        return {_key(note.id, note.slug, self.at, moves) for note in self.shown}
+
+    @property
+    def was_shown_notes(self) -> bool:
+        """Pinned notes open every conversation, and so do not tell one from another."""
+        return any(note.on != AT_START for note in self.shown)
 
 
 class Verdict(NamedTuple):
@@ -152,7 +175,10 @@ def as_stored(record: AnyRecord | Citation) -> dict[str, Any]:
         for key, value in record._asdict().items()
         if key not in optional or value not in (None, (), [])
     }
-    return stored | {"notes": list(map(as_stored, record.notes))} if isinstance(record, Record) else stored
+    if isinstance(record, Record):
+        stored["notes"] = list(map(as_stored, record.notes))
+        stored |= {"shown": [note._asdict() for note in record.shown]} if record.shown else {}
+    return stored
 
 
 def as_file(record: AnyRecord) -> dict[str, bytes]:
@@ -198,7 +224,22 @@ def record_from(folder: str, stored: Mapping[str, Any]) -> AnyRecord:
         raise InvalidInputError("not a record of a run: `notes` is not a list")
     missed, holdout = _texts(stored, "missed"), stored.get("holdout")
     holdout = holdout if isinstance(holdout, bool) else None
-    return Record(record_id, at, success, list(map(_citation, notes)), run, by, missed, *made, holdout)
+    record = Record(record_id, at, success, list(map(_citation, notes)), run, by, missed, *made, holdout)
+    chars = stored.get("hook_chars")
+    return record._replace(
+        shown=_shown(stored.get("shown")),
+        hook_chars=chars if type(chars) is int and 0 < chars < 2**40 else None,
+        written=_texts(stored, "written"),
+    )
+
+
+def _shown(stored: object) -> list[Shown]:
+    notes = [note for note in stored if isinstance(note, dict)] if isinstance(stored, list) else []
+    return [
+        Shown(_text(note, "id"), slug, _text(note, "on") or "")
+        for note in notes
+        if (slug := _text(note, "slug"))
+    ]
 
 
 def _mark(record_id: str, at: str, stored: Mapping[str, Any]) -> Mark:

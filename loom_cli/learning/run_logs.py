@@ -20,6 +20,7 @@ from loom_cli.learning.records import (
     USES,
     Citation,
     Record,
+    Shown,
     as_file,
     parse_records,
     record_path,
@@ -46,6 +47,8 @@ _SHAPES = (
     {"began": dict},
     {"missed": str},
     {"holdout": bool},
+    {"shown": list, "on": str, "chars": int, "at": str},
+    {"written": list, "at": str},
     {"closing": str, "at": str},
 )
 
@@ -102,6 +105,15 @@ class RunLogs:
     def log_search(self, run_id: str, query: str, matches: Mapping[tuple[str | None, str], float]) -> None:
         self._append(run_id, {"query": query, "found": list(matches)}, {"matches": list(matches.values())})
 
+    def log_shown(
+        self, run_id: str, notes: Sequence[tuple[str | None, str]], occasion: str, chars: int
+    ) -> None:
+        """`notes` holds ids and slugs. `chars` is the length of all that the hook said."""
+        self._append(run_id, {"shown": notes, "on": occasion, "chars": chars, "at": now()})
+
+    def log_written(self, run_id: str, note_id: str | None, slug: str) -> None:
+        self._append(run_id, {"written": [(note_id, slug)], "at": now()})
+
     def log_miss(self, run_id: str, query: str) -> None:
         self._append(run_id, {"missed": query})
 
@@ -111,6 +123,10 @@ class RunLogs:
     def slugs_used(self, run_id: str, since: str = "") -> set[str]:
         entries = (entry for entry in self._entries(self._path(run_id)) if entry.get("at", "") >= since)
         return {note.slug for note, _ in self._uses(entries)}
+
+    def slugs_written(self, run_id: str, since: str = "") -> set[str]:
+        entries = (entry for entry in self._entries(self._path(run_id)) if entry.get("at", "") >= since)
+        return {slug for _, slug, _ in self._named_under("written", entries)}
 
     def slugs_met(self, run_id: str) -> set[str]:
         """Of the notes that it used, or that a search showed it."""
@@ -162,6 +178,7 @@ class RunLogs:
             holdout = next((one["holdout"] for one in entries if "holdout" in one), None)
             missed = list(dict.fromkeys(missed))[-_MOST_MISSES:]
             record = record._replace(notes=notes, missed=missed, holdout=holdout)
+            record = self._with_trace(record, entries[first_open:])
             if notes or is_baseline:
                 if draft.run:
                     self._append(draft.run, {"closing": record.id, "at": record.at}, flush=True)
@@ -169,6 +186,25 @@ class RunLogs:
             if draft.run:
                 self.discard(draft.run)
         return [note.slug for note in counted + notes]
+
+    def _with_trace(self, record: Record, entries: Sequence[Entry]) -> Record:
+        """With what hooks showed the run, and what it wrote."""
+        shown: dict[str, Shown] = {}
+        for note_id, slug, entry in self._named_under("shown", entries):
+            shown.setdefault(slug, Shown(note_id, slug, entry["on"]))
+        return record._replace(
+            shown=list(shown.values()),
+            hook_chars=sum(entry.get("chars", 0) for entry in entries) or None,
+            written=list(dict.fromkeys(slug for _, slug, _ in self._named_under("written", entries))),
+        )
+
+    def _named_under(self, key: str, entries: Iterable[Entry]) -> list[tuple[str | None, str, Entry]]:
+        """The id and present slug of each note that entries list under a key, with its entry."""
+        listed = [(note_id, slug, entry) for entry in entries for note_id, slug in entry.get(key, ())]
+        if not listed:
+            return []
+        moves = Moves(self._backend)
+        return [(note_id, moves.follow(slug, entry["at"]), entry) for note_id, slug, entry in listed]
 
     def _published(self, record_id: str, at: str) -> Record | None:
         for folder in (OUTCOMES, PENDING):
@@ -195,11 +231,13 @@ class RunLogs:
         moment = times.now().timestamp()
         return [(path, (moment - log.modified) / 86400) for path, log in logs if log and log.kind == "file"]
 
-    def keys_in_use(self) -> set[str]:
+    def keys_in_use(self, *, or_shown: bool = False) -> set[str]:
         """The keys of the notes that recent open runs have read."""
         recent = [path for path, days in self._logs_by_age() if days <= OPEN_DAYS]
-        uses = self._uses(entry for path in recent for entry in self._entries(path))
-        return {note_key(note.id, note.slug) for note, _ in uses}
+        entries = [entry for path in recent for entry in self._entries(path)]
+        notes = [(note.id, note.slug) for note, _ in self._uses(entries)]
+        notes += [(note_id, slug) for note_id, slug, _ in self._named_under("shown", entries) if or_shown]
+        return {note_key(*note) for note in notes}
 
     def remove_abandoned(self) -> None:
         self._backend.remove(path for path, days in self._logs_by_age() if days > KEPT_DAYS)
@@ -209,7 +247,7 @@ def _is_sound(entry: Entry) -> bool:
     """Whether a line is one that loom wrote: a log can also arrive with a stranger's repository."""
     if {key: type(value) for key, value in entry.items()} not in _SHAPES:
         return False
-    notes = entry.get("read") or entry.get("found") or []
+    notes = entry.get("read") or entry.get("found") or entry.get("shown") or entry.get("written") or []
     return (
         ("at" not in entry or times.normal_time(entry["at"]) == entry["at"])
         and all(

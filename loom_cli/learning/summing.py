@@ -134,7 +134,10 @@ class Summing:
         if isinstance(record, Record):
             missed = json.dumps(record.missed) if record.missed else None
             row = name, record.at, to_blob(record.run or ""), record.success, len(record.notes), missed
-            self._db.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", (*row, record.holdout))
+            hooks = record.holdout, record.hook_chars, record.was_shown_notes
+            self._db.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, *hooks))
+            for shown in record.keys_shown(self._moves):
+                self._db.execute("INSERT INTO shown VALUES (?, ?, ?)", (to_blob(shown), name, record.at))
         for subject in () if isinstance(record, Mark) else map(to_blob, record.subjects):
             self._db.execute("INSERT OR IGNORE INTO subjects VALUES (?, ?)", (subject, name))
             self._judged.add(subject)
@@ -147,6 +150,8 @@ class Summing:
         for subject in () if isinstance(record, Mark) else map(to_blob, record.subjects):
             self._db.execute("DELETE FROM subjects WHERE subject = ? AND record = ?", (subject, name))
             self._judged.add(subject)
+        for shown in record.keys_shown(self._moves) if isinstance(record, Record) else ():
+            self._db.execute("DELETE FROM shown WHERE key = ? AND record = ?", (to_blob(shown), name))
         for table in ("records", "runs"):
             self._db.execute(f"DELETE FROM {table} WHERE record = ?", (name,))
 

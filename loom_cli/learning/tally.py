@@ -16,7 +16,7 @@ from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.cache import Cache, Database, transaction
 
 # Raise this when the tables, the analyser or the sharing of credit change.
-_VERSION = 8
+_VERSION = 9
 # A record is named by its folder and id. Text that a user gave is a blob, or is in JSON.
 # A file is known by the digests of its records' texts, so that those in a new pack need no parsing.
 _TABLES = {
@@ -24,7 +24,8 @@ _TABLES = {
     "texts": "digest INTEGER PRIMARY KEY, record BLOB",
     "records": "record BLOB PRIMARY KEY, folder TEXT, at TEXT, data TEXT",
     "runs": "record BLOB PRIMARY KEY, at TEXT, name BLOB, success INTEGER, notes INTEGER, missed TEXT, "
-    "holdout INTEGER",
+    "holdout INTEGER, hook_chars INTEGER, was_shown INTEGER",
+    "shown": "key BLOB, record BLOB, at TEXT, PRIMARY KEY (key, record)",
     "subjects": "subject BLOB, record BLOB, PRIMARY KEY (subject, record)",
     "uses": "key BLOB, record BLOB, at TEXT, share REAL, data TEXT, PRIMARY KEY (key, record)",
     "totals": "key BLOB PRIMARY KEY, cited INT, successes INT, last_at TEXT, helpful INT, wrong TEXT",

@@ -123,23 +123,50 @@ class TallyView:
         rows = self._rows(sql, *(tuple(map(to_blob, name)) for name in names))
         return {(from_blob(key), from_blob(version)): json.loads(queries) for key, version, queries in rows}
 
-    def outcomes(self) -> list[tuple[str, bool | None, bool, int]]:
-        """How many runs there were for each day, verdict, and whether they used any note."""
-        sql = "SELECT substr(at, 1, 10), success, notes > 0, count(*) FROM runs GROUP BY 1, 2, 3 ORDER BY 1"
+    def outcomes(self, since: str) -> list[tuple[str, bool | None, bool, int]]:
+        """How many runs there were for each day, verdict, and whether they used or were shown any note."""
+        sql = (
+            "SELECT substr(at, 1, 10), success, notes > 0 OR was_shown, count(*) FROM runs WHERE at >= ? "
+            "GROUP BY 1, 2, 3 ORDER BY 1"
+        )
         return [
             (day, None if success is None else bool(success), bool(used), count)
-            for day, success, used, count in self._rows(sql, ())
+            for day, success, used, count in self._rows(sql, (since,))
         ]
 
-    def awaiting(self) -> set[str]:
-        """The keys of the notes that pending runs used."""
-        sql = "SELECT DISTINCT key FROM uses WHERE record IN (SELECT record FROM runs WHERE success IS NULL)"
-        return {from_blob(key) for (key,) in self._rows(sql, ())}
+    def counts_since(self, since: str) -> dict[str, tuple[int, int]]:
+        """By note key, its citations and successes in the runs since then."""
+        sql = (
+            "SELECT key, count(*), total(success) FROM uses JOIN runs USING (record) "
+            "WHERE runs.at >= ? AND success IS NOT NULL GROUP BY key"
+        )
+        return {from_blob(key): (cited, int(won)) for key, cited, won in self._rows(sql, (since,))}
 
-    def trial(self, is_held_out: bool) -> list[tuple[bool, int]]:
+    def met_without_citation(self, since: str) -> set[str]:
+        """The keys of the notes that hooks showed, or that pending runs used."""
+        sql = (
+            "SELECT key FROM shown WHERE at >= ?1 UNION SELECT key FROM uses "
+            "WHERE record IN (SELECT record FROM runs WHERE success IS NULL AND at >= ?1)"
+        )
+        return {from_blob(key) for (key,) in self._rows(sql, (since,))}
+
+    def hook_use(self, since: str) -> tuple[int, int, int, int]:
+        """The runs that hooks spoke in, those that got notes, their characters, and the most of one."""
+        sql = (
+            "SELECT count(*), total(was_shown), total(hook_chars), max(hook_chars) FROM runs "
+            "WHERE hook_chars AND at >= ?"
+        )
+        runs, shown, chars, most = next(iter(self._rows(sql, (since,))), (0, 0, 0, 0))
+        return runs, int(shown), int(chars), most or 0
+
+    def trial(self, is_held_out: bool, since: str) -> list[tuple[bool, int]]:
         """How many conversations on one side of the holdout had each verdict."""
-        sql = "SELECT success, count(*) FROM runs WHERE holdout = ? AND success IS NOT NULL GROUP BY 1"
-        return [(bool(success), count) for success, count in self._rows(sql, (is_held_out,))]
+        sql = (
+            "SELECT success, count(*) FROM runs "
+            "WHERE holdout = ? AND success IS NOT NULL AND at >= ? "
+            "GROUP BY 1"
+        )
+        return [(bool(success), count) for success, count in self._rows(sql, (is_held_out, since))]
 
     def missed(self, most_runs: int) -> list[tuple[str, str]]:
         """The time and text of the searches that found nothing in the latest runs that had any."""
@@ -148,9 +175,10 @@ class TallyView:
         )
         return [(at, query) for at, missed in rows for query in json.loads(missed)]
 
-    def latest_runs(self, limit: int | None, verdicts: Sequence[bool | None]) -> list[Judged]:
+    def latest_runs(self, limit: int | None, verdicts: Sequence[bool | None], since: str) -> list[Judged]:
         wanted = " OR ".join(["success IS ?"] * len(verdicts))
-        return self._runs(wanted, verdicts, -1 if limit is None else min(limit, 2**62))
+        most = -1 if limit is None else min(limit, 2**62)
+        return self._runs(f"({wanted}) AND at >= ?", [*verdicts, since], most)
 
     def runs_named(self, name: str) -> list[Judged]:
         """The run with this id, else those that had this id while they were open."""

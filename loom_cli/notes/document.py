@@ -41,30 +41,40 @@ class Document:
         self.file = TextFile(data)
         self.fence: str | None = None
         self.header_start = self.header_end = self.body_start = 0
-        self.header = self._read_header(self.file.text)
+        #: Where the keys begin of a header that is never closed.
+        self._unclosed_start: int | None = None
+        self._find_header(self.file.text)
         self.body = self.file.text[self.body_start :]
 
-    def _read_header(self, text: str) -> Header:
+    def _find_header(self, text: str) -> None:
         opening = _OPENING.match(text, 0, 1000)
         if opening is None:
-            return Header([], [])
+            return
         fence, start = opening[2], opening.end()
         starts_with_key = _KEY_LINE.match(text, start) is not None
         if opening[1] and not starts_with_key:
-            return Header([], [])
+            return
         closing = _closing_fence(text, fence, start)
         if closing is None:
-            if not starts_with_key or fence != "---":
-                return Header([], [])
-            # Its keys still say whose note it is.
-            lines = re.match(r"(?:\w+:.*\n)*", text[start : start + 4096])
-            fault = Fault(0, True, "bad header: it is never closed. Add a `---` line after its last key.")
-            return Header(parse_yaml(lines.group() if lines else "").fields, [fault])
+            self._unclosed_start = start if starts_with_key and fence == "---" else None
+            return
         source = text[start : closing[0]]
         if not starts_with_key and not _KEY_LINE.search(source) and re.search(r"(?m)^[ \t]*+[^#\s]", source):
-            return Header([], [])  # Prose between two horizontal rules.
+            return  # Prose between two horizontal rules.
         self.fence, self.header_start, (self.header_end, self.body_start) = fence, start, closing
-        return parse_yaml(source) if fence == "---" else parse_toml(source)
+
+    @cached_property
+    def header(self) -> Header:
+        """Parsed on first use: showing a note's body needs no YAML."""
+        if self._unclosed_start is not None:
+            # Its keys still say whose note it is.
+            lines = re.match(r"(?:\w+:.*\n)*", self.file.text[self._unclosed_start :][:4096])
+            fault = Fault(0, True, "bad header: it is never closed. Add a `---` line after its last key.")
+            return Header(parse_yaml(lines.group() if lines else "").fields, [fault])
+        if self.fence is None:
+            return Header([], [])
+        source = self.file.text[self.header_start : self.header_end]
+        return parse_yaml(source) if self.fence == "---" else parse_toml(source)
 
     @cached_property
     def etag(self) -> str:

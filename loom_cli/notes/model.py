@@ -13,6 +13,7 @@ from loom_cli.notes.document import Document, content_hash
 from loom_cli.notes.fields import Value
 from loom_cli.notes.labels import read_tags
 from loom_cli.notes.layout import short_slug, slug_of
+from loom_cli.notes.status import outdated
 from loom_cli.results import Problem, Result
 
 if TYPE_CHECKING:
@@ -77,11 +78,17 @@ class NoteInfo(Result):
     stale_because: list[CodeChange] = field(default_factory=list, kw_only=True)
     #: The last who changed it in spite of its ownership.
     forced_by: str | None = field(default=None, kw_only=True)
+    #: Its own status, if that says that it no longer holds, such as "superseded by ADR-0011".
+    outdated: str | None = field(default=None, kw_only=True)
 
     @property
     def doubts(self) -> list[str]:
         """All that stands against the note, a sentence each."""
-        return list(map(str, [*getattr(self, "disputes", ()), *self.stale_because]))
+        return [*self.status_doubts, *map(str, [*getattr(self, "disputes", ()), *self.stale_because])]
+
+    @property
+    def status_doubts(self) -> list[str]:
+        return [f"Status: {self.outdated}."] if self.outdated else []
 
 
 class Note(NoteInfo):
@@ -128,9 +135,12 @@ class NoteFile(Document):
         super().__init__(path, data)
         self.slug = slug or slug_of(path)
         self.modified = modified
-        self.id = self.header.text("id")
         #: Whether loom has changed it, and so its `editors_time` may be out of date.
         self.was_revised = False
+
+    @cached_property
+    def id(self) -> str | None:
+        return self.header.text("id")
 
     @cached_property
     def page_properties(self) -> dict[str, Value]:
@@ -306,7 +316,12 @@ class NoteFile(Document):
     def seldom_set(self) -> dict[str, Any]:
         """Those fields of NoteInfo that most notes lack, if this one has them."""
         fields = {"about": [tie.name for tie in self.ties], "forced_by": self.header.text("forced_by")}
+        fields["outdated"] = self.outdated
         return {key: value for key, value in fields.items() if value}
+
+    @property
+    def outdated(self) -> str | None:
+        return outdated(self.header.get("status") or self.page_properties.get("status"), self.body)
 
     def info(self) -> dict[str, Any]:
         """The fields of NoteInfo, in its order."""

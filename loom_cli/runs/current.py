@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from loom_cli.errors import GitError, InvalidInputError, LoomError
 from loom_cli.hints import Command, Option, hint
-from loom_cli.notes.model import NoteFile, shorten
+from loom_cli.notes.model import NoteFile, NoteInfo, shorten
 from loom_cli.notes.store import new_id, now
 from loom_cli.partition import Partition
 from loom_cli.results import Result
@@ -169,6 +169,18 @@ def log_read(partition: Partition, note: NoteFile) -> None:
         log_use(partition, [note], OPENED)
         if not partition.store.exists(note.slug):
             partition.find(note.slug)
+
+
+def log_shown(partition: Partition, notes: Sequence[NoteInfo], occasion: str, chars: int) -> None:
+    if run := current_run(partition):
+        named = [(note.id, note.slug) for note in notes]
+        run._log(partition, lambda: partition.runs.log_shown(run.id, named, occasion, chars))
+
+
+def log_written(partition: Partition, note: NoteFile) -> NoteFile:
+    if run := current_run(partition):
+        run._log(partition, lambda: partition.runs.log_written(run.id, note.id, note.slug))
+    return note
 
 
 def log_search(partition: Partition, query: str, matches: Mapping[tuple[str | None, str], float]) -> None:

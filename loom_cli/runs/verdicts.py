@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import field
 from datetime import datetime, timedelta
 
 from loom_cli import times
 from loom_cli.errors import ConflictError, InvalidInputError, NotFoundError
 from loom_cli.hints import Command, Option, hint
-from loom_cli.learning.records import OPENED, Verdict, as_file
+from loom_cli.learning.records import OPENED, SHOWN, Record, Verdict, as_file
 from loom_cli.learning.tally_view import Judged
 from loom_cli.notes.moves import Moves
 from loom_cli.notes.store import new_id, now
@@ -44,6 +45,9 @@ class RunInfo(Result):
     #: Those of the queries that found nothing.
     missed: list[str]
     commits: list[str]
+    #: The slugs of the notes that hooks or briefs showed it, and of those that it wrote or changed.
+    shown: list[str] = field(default_factory=list)
+    written: list[str] = field(default_factory=list)
 
 
 class Judgement(Attribution):
@@ -59,6 +63,10 @@ def _meant(verdict: str) -> bool | None:
     if verdict not in VERDICTS:
         raise InvalidInputError(f"There is no verdict '{verdict}'. Give success, failure or none.")
     return VERDICTS[verdict]
+
+
+def _slugs_shown(run: Record) -> list[str]:
+    return [note.slug for note in run.shown] + [note.slug for note in run.notes if note.use == SHOWN]
 
 
 def _described(partition: Partition, runs: Sequence[Judged]) -> list[RunInfo]:
@@ -78,15 +86,20 @@ def _described(partition: Partition, runs: Sequence[Judged]) -> list[RunInfo]:
             list(dict.fromkeys([*(query for one in run.notes for query in one.queries), *run.missed])),
             list(run.missed),
             list(run.commits),
+            list(dict.fromkeys(moves.follow(slug, run.at) for slug in _slugs_shown(run))),
+            [moves.follow(slug, run.at) for slug in run.written],
         )
         for run, success, verdicts in runs
     ]
 
 
-def list_runs(partition: Partition, verdict: str | None, limit: int | None) -> Listing[RunInfo]:
+def list_runs(
+    partition: Partition, verdict: str | None, limit: int | None, since: times.Since | None
+) -> Listing[RunInfo]:
     check_count("limit", limit)
     tally = partition.tally.view()
-    runs = tally.latest_runs(limit, list(VERDICTS.values()) if verdict is None else [_meant(verdict)])
+    wanted = list(VERDICTS.values()) if verdict is None else [_meant(verdict)]
+    runs = tally.latest_runs(limit, wanted, "" if since is None else times.parse_since(since))
     return Listing(_described(partition, runs), tally.skipped)
 
 

@@ -1,77 +1,83 @@
-"""One search: a request through each stage in turn. A new signal is one more stage."""
+"""The first steps of every search: retrieve candidates, and score them.
+
+Each step takes values and returns values. `hits` and `tasks` go on from here, for `search` and for briefs.
+"""
 
 from __future__ import annotations
 
-from loom_cli.errors import InvalidInputError, LoomError
-from loom_cli.hints import Option, hint
+from dataclasses import replace
+from typing import NamedTuple
+
 from loom_cli.results import check_count
-from loom_cli.search import candidates, fit, freshness, keyword, learned, meaning, spelling
+from loom_cli.search import candidates, keyword, learned, meaning
+from loom_cli.search.candidate import Candidate, Clues, Scored, Taught
 from loom_cli.search.narrowing import narrowed
-from loom_cli.search.request import MODES, Hit, SearchRequest
-from loom_cli.search.snippets import Excerpt, excerpt
-from loom_cli.search.state import Candidate, Search, Sources
+from loom_cli.search.request import SearchRequest
+from loom_cli.search.source import Source
+from loom_cli.search.terms import Terms, weigh_terms
+from loom_cli.workspace.cache import Database
+
+# A cosine this far above the usual shows that a note has to do with the query.
+RELATED = 0.2
 
 
-def choose_mode(search: Search) -> None:
-    mode, has_embedder = search.request.mode, search.sources.semantic is not None
-    if mode not in MODES:
-        raise InvalidInputError(f"There is no search mode '{mode}'. Use one of {', '.join(MODES)}.")
-    if mode == "auto":
-        search.results.mode = "hybrid" if has_embedder else "bm25"
-    elif mode != "bm25" and not has_embedder:
-        raise InvalidInputError(
-            f"A {mode} search needs an embedder."
-            + hint(" Set {}, or use {}.", meaning.LOCAL_EMBEDDER, Option("mode", "bm25"))
+class Found(NamedTuple):
+    """The scored candidates, in no order."""
+
+    request: SearchRequest
+    terms: Terms
+    meaning: meaning.Meaning
+    scored: list[Scored]
+
+    def is_related(self, one: Scored) -> bool:
+        """In meaning. A search by meaning has candidates whatever is asked."""
+        similar = self.meaning.similar
+        return similar is not None and (similar.cosine(one.note.slug) or 0) - similar.usual > RELATED
+
+    def clues(self, one: Candidate) -> Clues:
+        forms, similar = self.terms.forms[one.language], self.meaning.similar
+        weights = {form: weight for term, weight in self.terms.weights.items() for form in forms[term]}
+        return Clues(weights, similar.closest_passage(one.note.slug) if similar else None, one.language)
+
+    @property
+    def is_miss(self) -> bool:
+        """Whether no note has to do with the query, and no filter is to blame."""
+        return not self.request.condition.narrows and not any(
+            one.candidate.counts or one.taught.terms or self.is_related(one) for one in self.scored
         )
 
 
-def show_hits(search: Search) -> None:
-    sources, request = search.sources, search.request
-    if not request.boost:  # With it, every candidate has its standing already.
-        sources.add_standing([one.note for one in search.candidates])
-    for one in search.candidates:
-        try:
-            closest = search.similar.closest_passage(one.note.slug) if search.similar else None
-            note, forms = sources.store.load(one.note.slug).as_prose(), search.forms[one.language]
-            weights = {form: weight for term, weight in search.weights.items() for form in forms[term]}
-            shown = excerpt(note, weights, closest, one.language)
-            _name_guesses(search, one, f"{note.title} {shown.snippet} {shown.passage}")
-        except LoomError:
-            shown = Excerpt(1, one.note.lede, one.note.lede)  # It went away a moment ago.
-        why = one.parts if request.explain else None
-        search.results.results.append(
-            Hit(**vars(one.note), score=one.parts.score, **shown._asdict(), explain=why)
-        )
-    search.results.skipped = sources.notes.skipped + sources.tally.skipped
-
-
-def _name_guesses(search: Search, one: Candidate, text: str) -> None:
-    for term in search.guesses.keys() & one.counts.keys():
-        word = spelling.as_written(search.guesses[term], text, one.language)
-        search.results.searched_instead.setdefault(search.request.query.words[term][0], word)
-
-
-STAGES = (
-    choose_mode,
-    # Candidates
-    meaning.compare_query,
-    learned.recall_lessons,
-    candidates.gather,
-    # Scores
-    learned.apply_lessons,
-    keyword.score_words,
-    meaning.score_meaning,
-    # Order
-    fit.notice_a_miss,
-    fit.keep_fitting,
-    freshness.order_fresh_first,
-    show_hits,
-)
-
-
-def run_search(sources: Sources, request: SearchRequest) -> Search:
+def find(source: Source, request: SearchRequest) -> Found:
     check_count("limit", request.limit, optional=False)
-    search = Search(sources, request._replace(condition=narrowed(sources, request.condition)))
-    for stage in STAGES:
-        stage(search)
-    return search
+    request = request._replace(condition=narrowed(source, request.condition))
+    compared = meaning.compare_query(source, request)
+    recalled = learned.recall(source, request, compared.similar) if request.boost else learned.Recalled()
+    terms, retrieved = source.index.read(lambda db: _retrieve(db, source, request, compared, recalled))
+    if request.boost:
+        taught = learned.taught_about(source, retrieved, recalled, terms.weights, compared.similar)
+    else:
+        taught = [Taught()] * len(retrieved)
+    scored = [_by_words(*pair, terms) for pair in zip(retrieved, taught, strict=True)]
+    return Found(
+        request, terms, compared, meaning.with_meaning(scored, compared, sum(terms.weights.values()))
+    )
+
+
+def _retrieve(
+    db: Database,
+    source: Source,
+    request: SearchRequest,
+    compared: meaning.Meaning,
+    recalled: learned.Recalled,
+) -> tuple[Terms, list[Candidate]]:
+    terms = weigh_terms(db, request, recalled.terms)
+    rowids, near_misses = candidates.best_by_text(db, request, terms)
+    slugs = [*(compared.similar.best(request.depth) if compared.similar else ()), *recalled.successors]
+    keys = [*recalled.keys, *learned.boosted_into_reach(source, near_misses, request.limit)]
+    rowids |= candidates.rows_named(db, request, slugs, keys)
+    return terms, candidates.load_candidates(db, source, request, terms, rowids)
+
+
+def _by_words(one: Candidate, taught: Taught, terms: Terms) -> Scored:
+    parts = keyword.score_words(one, taught.terms, terms.weights)
+    return Scored(one, taught, replace(parts, boost=taught.boost))

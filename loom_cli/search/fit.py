@@ -1,148 +1,166 @@
-"""Whether a note fits a task at all. A score only says that it fits better than another."""
+"""Whether a note fits a task at all. A search's score only says that it fits better than another.
+
+The fit is the logarithm of how much likelier the task's words are if it is about this note than if it is
+just developers' talk. A word that the note uses more than people do speaks for it, and any other word
+against it. The weights were fitted to several notebooks at once: see docs/hosts.md.
+"""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Mapping
-from functools import cache
+import math
+from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
-from loom_cli.analyser import query_terms
-from loom_cli.search.keyword import K1, PASSAGE_CHARS, saturate, term_weight
-from loom_cli.search.state import Candidate, Search
+from loom_cli.languages import language_of
+from loom_cli.search.background import frequency
+from loom_cli.search.candidate import Scored
+from loom_cli.search.engine import Found
 
-# The least fit for a strict brief, and for any brief.
-STRICT = 0.338
-LOOSE = {"bm25": 0.07, "hybrid": 0.13}
-# Beside the best match, one with less than this share of its score is padding.
-SHARE_OF_BEST = {"bm25": 0.4, "hybrid": 0.6}
-# With an embedder, meaning is this much of the fit.
-MEANING = 0.85
-# A cosine this far above the usual shows that a note has to do with the query.
-RELATED = 0.2
-# Rarity is judged as if there were this many more notes: among three, every word looks common.
+# This share of a task's words comes from its subject, and the rest is the way of asking.
+ON_SUBJECT = 0.5
+# A note's title, labels and first words say what it is about, and so weigh this much against the whole.
+OPENING = 0.3
+OPENING_TERMS, OPENING_CHARS = 100, 600
+# A word that is used once is soon used again, so its count is raised to this power.
+REPEATS = 0.7
+# What a word adds when it stands beside the same word as in the task, or so many characters from it.
+PAIR, PAIR_CHARS = 0.7, 9
+# Every note counts as this many terms longer. Otherwise each word of a very short one is its subject.
+PADDING = 5
+# A word that one successful run has taught is this share of the note's words.
+TAUGHT_SHARE = 0.08
+# In this project's talk, a word that every note holds is this much more frequent than elsewhere.
+JARGON = 7e-4
+# Every notebook counts as having this many more notes: among three, chance matches would pass too easily.
 IMAGINED_NOTES = 50
-# A task counts as having one more word, which no note has: two words in common may be chance.
-IMAGINED_WEIGHT = 4.0
-# One word in common, and that not in the title, counts this much.
-LONE_WORD = 0.7
-# A task with more terms than this is also judged a sentence at a time. Each is one more chance of
-# a match by luck, so a part of a task counts for less.
-LONG_TASK = 12
-PART = 0.8
-# With more than this it is mostly pasted, and a line counts only if a note has it almost word for word.
-PASTE = 40
-PASTED_TERMS = 4
-PASTED_SHARE = 0.85
-
-# The times, ids and level that stand before a message in a log.
-_LOG_PREFIX = r"^\s*(?:(?:[^\s\d]*+\d\S*+|[A-Z]{3}\S*+|[\[|-]\S*+)\s++)+"
-
-# These steer a conversation. They name a subject only in a title.
-_SMALL_TALK = """yes yeah yep ok okay sure thanks please go ahead continue proceed looks good great fine nice
-    right wrong try retry fix done next stop wait now help hello hi hey lgtm sounds works keep make let"""
+# What one word in common loses when the note's title lacks it and the task has other words.
+LONE_WORD = 1.5
+# One sentence may be all that a task says of a note. It is also one more chance of a match by luck.
+SENTENCE = 2.0
+# Turns the boost's factor, from 0.85 to 1.04, into about -1.6 to 0.4.
+TRACK_RECORD = 10
+# Closeness runs from 0, for a note as far in meaning as most, to 1. At this much it neither adds nor takes.
+NEUTRAL_CLOSENESS, CLOSENESS = 0.275, 55
+# A long task is seldom close to a note by luck. A long note often is, since each passage is one more chance.
+LUCK, USUAL_TASK_TERMS, PASSAGE_TERMS = 1.25, 5, 60
+# The most that meaning takes and adds. These bounds let keywords settle most tasks without the model.
+MEANING_LOSS, MEANING_GAIN = 5.0, 10.0
+# Long notes need its help less, since they seldom lack all of a task's words.
+LESS_FOR_LONG_NOTES, LEAST_MEANING_GAIN = 3.2, 2.0
+# Added to the least fit, for each `sensitivity`.
+MARGINS = {"low": 0.0, "normal": -2.4, "high": -4.0}
 
 
-def notice_a_miss(search: Search) -> None:
-    """A search by meaning always has hits. It has missed if they share no word and little meaning."""
-    similar, request = search.similar, search.request
-    search.found_nothing = not request.condition.narrows and not any(
-        one.counts
-        or one.taught
-        or (similar and (similar.cosine(one.note.slug) or 0) - similar.usual > RELATED)
-        for one in search.candidates
-    )
+class Fit(NamedTuple):
+    """A fit is `words + record + meaning`."""
+
+    words: float
+    record: float
+    meaning: float
+    #: The terms that speak for the note, the most telling first.
+    terms: list[str]
+    #: What those add to `words`.
+    in_common: float
+
+    @property
+    def total(self) -> float:
+        return self.words + self.record + self.meaning
 
 
-def keep_fitting(search: Search) -> None:
-    search.candidates = [one for one in search.candidates if one.note.slug not in search.request.without]
-    if (how := search.request.fit) is None or not search.candidates:
-        return
-    mode = "hybrid" if search.similar else "bm25"
-    if how == "strict":
-        search.candidates = [one for one in search.candidates if not one.note.disputes]
-    fits = fits_of(search)
-    fitting = [one for one in search.candidates if fits[one] >= (STRICT if how == "strict" else LOOSE[mode])]
-    best = max((one.parts.score / one.parts.boost for one in fitting), default=0)
-    search.candidates = [
-        one for one in fitting if one.parts.score / one.parts.boost >= SHARE_OF_BEST[mode] * best
-    ]
+def least_fit(note_count: int, sensitivity: str) -> float:
+    """The more notes there are, the better the best of them fits by chance."""
+    return math.log(note_count + IMAGINED_NOTES) + MARGINS[sensitivity]
 
 
-def fits_of(search: Search) -> dict[Candidate, float]:
-    """How much of the task each candidate covers, from 0 to about 1."""
-    query, notes = search.request.query, search.note_count + IMAGINED_NOTES
-    weights = {term: term_weight(term, search.holders[term], notes) for term in query.terms}
-    small_talk = set(query_terms(_SMALL_TALK))
-    if search.request.fit == "loose" and small_talk.issuperset(weights):
-        small_talk = set()  # Whoever asks for a brief on "retry" means it.
-    sentences = _sentences(query.text, set(weights))
-    is_paste = len(weights) > PASTE
-    fits, terms_of = {}, cache(query_terms)
-    for one in search.candidates:
-        worth = _worth(one, small_talk)
-        counted = {
-            term: weight for term, weight in weights.items() if term in worth or term not in small_talk
-        }
-        fit = _share(one, counted, worth)
-        if search.similar and (cosine := search.similar.cosine(one.note.slug)) is not None:
-            usual = search.similar.usual
-            fit = MEANING * (cosine + one.learned_cosine - usual) / max(1 - usual, 1e-6) + (1 - MEANING) * fit
-        for terms in sentences:
-            if len(worth.keys() & terms) < 2:
-                continue
-            title = terms_of(one.note.title)
-            if _names_title(title, terms, weights) or (is_paste and _is_quoted(one, terms, weights)):
-                fit = max(fit, STRICT)
-            if len(weights) > LONG_TASK and not is_paste:
-                part = {term: counted[term] for term in terms & counted.keys()}
-                fit = max(fit, PART * _share(one, part, worth))
-        fits[one] = fit * (PART if search.request.is_part else 1)
+def fits_of(found: Found, sentences: Sequence[Collection[str]]) -> list[Fit]:
+    """One for each of the scored notes. `sentences` holds the terms of each sentence of the task."""
+    usual = usual_frequencies(found)
+    sentences = [[term for term in terms if term in usual] for terms in sentences]
+    fits = []
+    for one in found.scored:
+        gains = _gains(one, usual)
+        words = _of_words(one, gains, usual)
+        for terms in sentences if len(sentences) > 1 else ():
+            words = max(words, _of_words(one, gains, terms) - SENTENCE - math.log(len(sentences)))
+        record = TRACK_RECORD * math.log(one.taught.boost)
+        telling = sorted(gains, key=gains.__getitem__, reverse=True)
+        fits.append(Fit(words, record, _of_meaning(found, one, len(usual)), telling, sum(gains.values())))
     return fits
 
 
-def _sentences(text: str, terms: set[str]) -> list[set[str]]:
-    """The terms of each part of a task that is judged by itself."""
-    if len(terms) <= LONG_TASK:
-        return [terms]
-    parts = re.split(r"[\r\n]|(?<=[.!?;:])\s", text)
-    if len(terms) > PASTE:
-        parts += [re.sub(_LOG_PREFIX, "", line) for line in text.splitlines()]
-    return [terms.intersection(query_terms(part)) for part in dict.fromkeys(parts)]
-
-
-def _worth(one: Candidate, small_talk: set[str]) -> dict[str, float]:
+def usual_frequencies(found: Found) -> dict[str, float]:
+    """How often each of the task's words is said in this project. An identifier counts by its parts."""
+    query, terms = found.request.query, found.terms
+    languages = {language_of(query.text), *terms.forms}
+    notes = terms.note_count + IMAGINED_NOTES
     return {
-        term: saturate(one.counts.get(term, 0) / one.length_factor + one.taught.get(term, 0), K1)
-        for term in one.counts.keys() | one.taught.keys()
-        if term not in small_talk or one.named.get(term)
+        term: frequency(term, languages) + JARGON * terms.holders[term] / notes
+        for term in query.terms
+        if term.isalnum() or not term.isascii()
     }
 
 
-def _share(one: Candidate, weights: Mapping[str, float], worth: Mapping[str, float]) -> float:
-    held = weights.keys() & worth.keys()
-    share = sum(weights[term] * worth[term] for term in held) / (sum(weights.values()) + IMAGINED_WEIGHT)
-    is_lone = len(held) == 1 < len(weights) and not any(map(one.named.get, held))
-    return share * (LONE_WORD if is_lone else 1)
+def _gains(one: Scored, usual: Mapping[str, float]) -> dict[str, float]:
+    """For each word that the note has, how much more it adds to the fit than one that the note lacks."""
+    candidate, taught = one.candidate, one.taught.terms
+    in_opening = dict(candidate.named)
+    for position, term in candidate.places:
+        if position >= OPENING_CHARS:
+            break
+        in_opening[term] += 1
+    gains = {}
+    for term in (term for term in usual if term in candidate.counts or term in taught):
+        share = (
+            OPENING * in_opening.get(term, 0) ** REPEATS / (min(candidate.length, OPENING_TERMS) + PADDING)
+            + (1 - OPENING) * candidate.counts.get(term, 0) ** REPEATS / (candidate.length + PADDING)
+            + TAUGHT_SHARE * taught.get(term, 0)
+        )
+        gains[term] = math.log1p(ON_SUBJECT * share / ((1 - ON_SUBJECT) * usual[term]))
+    for term in _in_pairs(one, list(usual)):
+        gains[term] += PAIR
+    return gains
 
 
-def _is_quoted(one: Candidate, terms: set[str], weights: Mapping[str, float]) -> bool:
-    """Whether one stretch of the note holds nearly all of a line, as it would an error message."""
-    needed = PASTED_SHARE * sum(map(weights.__getitem__, terms))
-    if len(held := terms & one.counts.keys()) < PASTED_TERMS or sum(map(weights.__getitem__, held)) < needed:
-        return False
-    latest: dict[str, int] = {}
-    for position, term in one.places:
-        if term in held:
-            latest[term] = position
-            if sum(weights[near] for near, at in latest.items() if at > position - PASSAGE_CHARS) >= needed:
-                return True
-    return False
+def _in_pairs(one: Scored, terms: Sequence[str]) -> set[str]:
+    """The later word of each two that are neighbours both in the task and in the note."""
+    neighbours = {*pairwise(terms), *pairwise(reversed(terms))}
+    return {
+        second
+        for (start, first), (end, second) in pairwise(one.candidate.places)
+        if end - start - len(first) <= PAIR_CHARS and (first, second) in neighbours
+    }
 
 
-def _names_title(title: list[str], terms: set[str], weights: Mapping[str, float]) -> bool:
-    """Whether the whole of a title of several telling words is among the terms, whatever else they ask."""
-    return (
-        len(title) > 1
-        and terms.issuperset(title)
-        and sum(map(weights.__getitem__, title)) > 1.5 * IMAGINED_WEIGHT
-    )
+def of_no_word(term_count: int) -> float:
+    """The fit of a note that has none of so many words. Each word was also one more chance of a match."""
+    return term_count * math.log(1 - ON_SUBJECT) - math.log(max(term_count, 1))
+
+
+def _of_words(one: Scored, gains: Mapping[str, float], terms: Collection[str]) -> float:
+    shared = [term for term in terms if term in gains]
+    fit = sum(gains[term] for term in shared) + of_no_word(len(terms))
+    is_lone = len(shared) == 1 < len(terms) and not one.candidate.named.get(shared[0])
+    return fit - LONE_WORD * is_lone
+
+
+def _of_meaning(found: Found, one: Scored, term_count: int) -> float:
+    similar = found.meaning.similar
+    cosine = similar.cosine(one.note.slug) if similar else None
+    if similar is None or cosine is None:
+        return 0
+    closeness = (cosine + one.taught.cosine - similar.usual) / max(1 - similar.usual, 1e-6)
+    luck = LUCK * (math.log1p(one.candidate.length / PASSAGE_TERMS) - _lengthiness(term_count))
+    gain = CLOSENESS * (closeness - NEUTRAL_CLOSENESS) - luck
+    return min(max(gain, -MEANING_LOSS), most_by_meaning(found, term_count))
+
+
+def most_by_meaning(found: Found, term_count: int) -> float:
+    """The most that meaning can add to any note's fit, for a task of so many words."""
+    passages = math.log1p(found.terms.average_length / PASSAGE_TERMS)
+    most = MEANING_GAIN + LUCK * _lengthiness(term_count) - LESS_FOR_LONG_NOTES * passages
+    return max(most, LEAST_MEANING_GAIN)
+
+
+def _lengthiness(term_count: int) -> float:
+    return math.log(max(term_count, 1) / USUAL_TASK_TERMS)

@@ -9,7 +9,8 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 
-from loom_cli.search.state import Candidate, Search
+from loom_cli.search.candidate import Candidate
+from loom_cli.search.request import Explanation
 
 K1 = 1.2
 B = 0.75
@@ -36,23 +37,23 @@ def term_weight(term: str, holders: float, notes: float) -> float:
     return rarity if term.isalnum() else rarity * IDENTIFIER_WEIGHT
 
 
-def score_words(search: Search) -> None:
-    for one in search.candidates:
-        own = sum(
-            search.weights[term] * saturate(count, K1, one.length_factor)
-            for term, count in one.counts.items()
-        )
-        # Rounding keeps the order of additions from telling equal notes apart.
-        one.parts.note = round(own, 9)
-        one.parts.passage = round(PASSAGE_WEIGHT * _best_window(one, search.weights), 9)
-        one.parts.learned = round(sum(search.weights[term] * _gain(one, term) for term in one.taught), 9)
-        one.parts.terms = [term for term in search.weights if term in one.counts or term in one.taught]
+def score_words(one: Candidate, taught: Mapping[str, float], weights: Mapping[str, float]) -> Explanation:
+    """`taught` holds what earlier searches add to the note's count of each term."""
+    own = sum(weights[term] * saturate(count, K1, one.length_factor) for term, count in one.counts.items())
+    learned = sum(weights[term] * _gain(one, term, added) for term, added in taught.items())
+    # Rounding keeps the order of additions from telling equal notes apart.
+    return Explanation(
+        note=round(own, 9),
+        passage=round(PASSAGE_WEIGHT * _best_window(one, weights), 9),
+        learned=round(learned, 9),
+        terms=[term for term in weights if term in one.counts or term in taught],
+    )
 
 
-def _gain(one: Candidate, term: str) -> float:
+def _gain(one: Candidate, term: str, added: float) -> float:
     """A learned word joins the note's own, so it adds most where the note lacks it."""
     own = one.counts.get(term, 0) / one.length_factor
-    return LEARNED_WEIGHT * (saturate(own + one.taught[term], K1) - saturate(own, K1))
+    return LEARNED_WEIGHT * (saturate(own + added, K1) - saturate(own, K1))
 
 
 def _best_window(one: Candidate, weights: Mapping[str, float]) -> float:

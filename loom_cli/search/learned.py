@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
-from functools import partial
 from heapq import nlargest
+from typing import TYPE_CHECKING, NamedTuple
 
 from loom_cli import times
 from loom_cli.errors import EmbedderError, LoomError
@@ -16,8 +17,13 @@ from loom_cli.learning.tally_view import Learned, LessonName
 from loom_cli.learning.versions import is_same, still_said
 from loom_cli.notes.counts import note_keys
 from loom_cli.notes.moves import Moves
+from loom_cli.search.candidate import Candidate, Taught
 from loom_cli.search.keyword import K1, saturate
-from loom_cli.search.state import Candidate, NearMiss, Search
+from loom_cli.search.request import SearchRequest
+from loom_cli.search.source import Source
+
+if TYPE_CHECKING:
+    from loom_cli.embedding.similarity import Similarities
 
 # The most that a track record adds and takes away. Succeeding is usual, and says that a note is
 # popular more than that it is apt; failing says more.
@@ -35,43 +41,62 @@ LEAST_WEIGHT = 0.02
 _MOST_TERMS = 100
 
 
-def recall_lessons(search: Search) -> None:
-    """Put forward the notes whose earlier searches were like this one."""
-    if not search.request.boost:
-        return
-    sources, wanted = search.sources, min(search.request.limit, 2**31) * 2 + 10
-    search.rescue = partial(_rescued, search)
-    search.taught = sources.tally.taught(search.request.query.terms[:_MOST_TERMS])
+class Recalled(NamedTuple):
+    """The lessons whose queries were like the one at hand."""
+
+    #: For each of the query's terms, the weight with which each lesson holds it.
+    terms: Mapping[str, Mapping[LessonName, float]] = {}
+    #: The cosine of the query with each lesson's queries.
+    cosines: Mapping[LessonName, float] = {}
+    #: The keys of the notes that learned most, and the slugs of their successors.
+    keys: Sequence[str] = ()
+    successors: Sequence[str] = ()
+    #: By slug, the keys of the notes that it superseded. It inherits their queries.
+    predecessors: Mapping[str, list[str]] = {}
+
+
+class NearMiss(NamedTuple):
+    """A note just below FTS5's best, with its score there and the counts in its header."""
+
+    key: str
+    score: float
+    cited: int
+    successes: int
+
+
+def recall(source: Source, request: SearchRequest, similar: Similarities | None) -> Recalled:
+    wanted = min(request.limit, 2**31) * 2 + 10
+    terms = source.tally.taught(request.query.terms[:_MOST_TERMS])
     likeness: dict[str, float] = defaultdict(float)
-    for lessons in search.taught.values():
+    for lessons in terms.values():
         for (key, _), weight in lessons.items():
             likeness[key] += saturate(weight, K1) / len(lessons) ** 0.25
-    search.wanted_keys += nlargest(wanted, likeness, key=likeness.__getitem__)
-    if search.similar and sources.semantic:
+    cosines: Mapping[LessonName, float] = {}
+    if similar and source.semantic:
         with suppress(EmbedderError):  # It has just embedded the query, and the next search tries again.
-            search.lesson_cosines = sources.semantic.learned.compare(
-                search.similar.query, sources.tally.query_digests(), sources.tally.queries
-            )
-        nearest = nlargest(wanted, search.lesson_cosines, key=search.lesson_cosines.__getitem__)
-        search.wanted_keys += [key for key, _ in nearest]
-    if search.wanted_keys:
-        _hand_down(search)
+            digests = source.tally.query_digests()
+            cosines = source.semantic.learned.compare(similar.query, digests, source.tally.queries)
+    keys = nlargest(wanted, likeness, key=likeness.__getitem__)
+    keys += [key for key, _ in nlargest(wanted, cosines, key=cosines.__getitem__)]
+    predecessors = _predecessors(source) if keys else {}
+    successors = [slug for slug, earlier in predecessors.items() if not set(earlier).isdisjoint(keys)]
+    return Recalled(terms, cosines, keys, successors, predecessors)
 
 
-def _hand_down(search: Search) -> None:
-    """A successor inherits the queries of the notes that it supersedes."""
-    if not (succeeded := successions(search.sources.notes)):
-        return
-    moves, wanted = Moves(search.sources.store.backend), set(search.wanted_keys)
-    for key, heir in succeeded.values():
+def _predecessors(source: Source) -> dict[str, list[str]]:
+    """Follows each chain of `supersede` and `mv` to its last note."""
+    superseded = successions(source.index)
+    if not superseded:
+        return {}
+    moves, found = Moves(source.store.backend), dict[str, list[str]]()
+    for key, heir in superseded.values():
         passed = set()
         while heir not in passed:
             passed.add(heir)
-            heir = heir if search.sources.store.exists(heir) else moves.destination(heir) or heir
-            heir = succeeded[heir][1] if heir in succeeded else heir
-        search.forebears.setdefault(heir, []).append(key)
-        if key in wanted:
-            search.wanted_slugs.append(heir)
+            heir = heir if source.store.exists(heir) else moves.destination(heir) or heir
+            heir = superseded[heir][1] if heir in superseded else heir
+        found.setdefault(heir, []).append(key)
+    return found
 
 
 def _success_rate(good: float, bad: float, cited: int, successes: int) -> float:
@@ -85,66 +110,92 @@ def _boost(rate: float) -> float:
     return 1 + (MOST_GAIN if rate > 0.5 else MOST_LOSS) * (2 * rate - 1)
 
 
-def _rescued(search: Search, near: list[NearMiss]) -> list[str]:
-    lessons = search.sources.tally.lessons(key for key, *_ in near)
+def boosted_into_reach(source: Source, near: Sequence[NearMiss], limit: int) -> list[str]:
+    """The keys of the near misses whose track record could bring them within the limit."""
+    lessons = source.tally.lessons(one.key for one in near)
     lifted: dict[str, float] = {}
     for key, score, cited, successes in near:
         own = lessons.get(key, ())
         rate = _success_rate(sum(one.good for one in own), sum(one.bad for one in own), cited, successes)
         if rate > 0.5:
             lifted[key] = score * _boost(rate)
-    return nlargest(search.request.limit * 2, lifted, key=lifted.__getitem__)
+    return nlargest(limit * 2, lifted, key=lifted.__getitem__)
 
 
-def apply_lessons(search: Search) -> None:
-    if not search.request.boost:
-        return
-    sources, now = search.sources, times.now()
-    keys = {one: note_keys(one.note.id, one.note.slug) for one in search.candidates}
-    inherited = {one: search.forebears.get(one.note.slug, []) for one in search.candidates}
-    lessons = sources.tally.lessons(key for one in search.candidates for key in keys[one] + inherited[one])
-    in_headers = {one: (one.note.cited_count, one.note.success_count) for one in search.candidates}
-    sources.add_standing([one.note for one in search.candidates])
+def taught_about(
+    source: Source,
+    candidates: Sequence[Candidate],
+    recalled: Recalled,
+    terms: Iterable[str],
+    similar: Similarities | None,
+) -> list[Taught]:
+    """One for each candidate. Their notes gain their counts and disputes on the way."""
+    now, taught_terms = times.now(), {term: recalled.terms[term] for term in terms if term in recalled.terms}
+    keys = [note_keys(one.note.id, one.note.slug) for one in candidates]
+    inherited = [recalled.predecessors.get(one.note.slug, []) for one in candidates]
+    lessons = source.tally.lessons(key for some in keys + inherited for key in some)
+    in_headers = [(one.note.cited_count, one.note.success_count) for one in candidates]
+    source.add_standing([one.note for one in candidates])
 
     def lessons_of(keys: list[str]) -> dict[LessonName, Learned]:
         return {(key, lesson.version): lesson for key in keys for lesson in lessons.get(key, ())}
 
-    for one in search.candidates:
-        own = _still_about(search, one, lessons_of(keys[one]))
+    def taught(one: Candidate, keys: list[str], inherited: list[str], header: tuple[int, int]) -> Taught:
+        if one.note.disputes:
+            return Taught(boost=DISPUTED)
+        own = _still_about(one, lessons_of(keys))
         good = sum(lesson.good * faded(lesson.at, now) for lesson in own.values())
         bad = sum(lesson.bad * faded(lesson.at, now) for lesson in own.values())
-        rate = _success_rate(good, bad, *in_headers[one])
-        one.parts.boost = DISPUTED if one.note.disputes else _boost(rate)
+        rate = _success_rate(good, bad, *header)
         trust = min((rate - DISTRUSTED_RATE) / (TRUSTED_RATE - DISTRUSTED_RATE), 1)
-        own |= lessons_of(inherited[one])
-        if trust > 0 and own and not one.note.disputes:
-            _add_queries(search, one, own, trust, now)
+        own |= lessons_of(inherited)
+        if trust <= 0 or not own:
+            return Taught(boost=_boost(rate))
+        cosine = similar.cosine(one.note.slug) if similar else None
+        added = 0 if cosine is None else _added_cosine(own, recalled.cosines, cosine, trust, now)
+        return Taught(_added_terms(own, taught_terms, trust, now), added, _boost(rate))
+
+    return list(map(taught, candidates, keys, inherited, in_headers))
 
 
-def _still_about(
-    search: Search, one: Candidate, lessons: dict[LessonName, Learned]
-) -> dict[LessonName, Learned]:
-    """A note that was rewritten starts afresh."""
+def _still_about(one: Candidate, lessons: dict[LessonName, Learned]) -> dict[LessonName, Learned]:
+    """The lessons without those from before a rewrite, after which a note starts afresh."""
     gone = {version for _, version in lessons if not is_same(version, one.digest)}
     if gone:
         with suppress(LoomError):
-            gone -= still_said(search.sources.store.load(one.note.slug), gone)
+            gone -= still_said(one.source.store.load(one.note.slug), gone)
     return {name: lesson for name, lesson in lessons.items() if lesson.version not in gone}
 
 
-def _add_queries(
-    search: Search, one: Candidate, lessons: dict[LessonName, Learned], trust: float, now: datetime
-) -> None:
+def _added_terms(
+    lessons: Mapping[LessonName, Learned],
+    terms: Mapping[str, Mapping[LessonName, float]],
+    trust: float,
+    now: datetime,
+) -> dict[str, float]:
     left = {name: faded(lesson.at, now) for name, lesson in lessons.items()}
     credit = sum(lesson.credit * left[name] for name, lesson in lessons.items())
-    for term in search.weights.keys() & search.taught.keys():
-        weight = sum(search.taught[term].get(name, 0) * fade for name, fade in left.items())
+    added = {}
+    for term, weights in terms.items():
+        weight = sum(weights.get(name, 0) * fade for name, fade in left.items())
         if weight >= LEAST_WEIGHT:
             weight /= 1 + credit / CREDIT_DILUTES
-            # As much as makes the word's worth this share of what it would be, however often it was learned.
-            one.taught[term] = trust * weight * K1 / (K1 + (1 - trust) * weight)
-    cosines = {name: search.lesson_cosines[name] for name in lessons if name in search.lesson_cosines}
-    known = sum(lessons[name].credit * left[name] for name in cosines)
-    if known and search.similar and (own := search.similar.cosine(one.note.slug)) is not None:
-        cosine = sum(cosine * lessons[name].credit * left[name] for name, cosine in cosines.items()) / known
-        one.learned_cosine = trust * known / (known + CREDIT_TAKES_OVER) * (cosine - own)
+            # BM25 saturates, so scaling the count would not scale the score. This count does, by `trust`.
+            added[term] = trust * weight * K1 / (K1 + (1 - trust) * weight)
+    return added
+
+
+def _added_cosine(
+    lessons: Mapping[LessonName, Learned],
+    cosines: Mapping[LessonName, float],
+    own_cosine: float,
+    trust: float,
+    now: datetime,
+) -> float:
+    """Moves the note's cosine towards that of its learned queries, the further the more credit it has."""
+    credits = {name: one.credit * faded(one.at, now) for name, one in lessons.items() if name in cosines}
+    total = sum(credits.values())
+    if not total:
+        return 0
+    learned_cosine = sum(cosines[name] * credit for name, credit in credits.items()) / total
+    return trust * total / (total + CREDIT_TAKES_OVER) * (learned_cosine - own_cosine)

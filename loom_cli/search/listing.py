@@ -11,7 +11,7 @@ from loom_cli.index.filters import Condition
 from loom_cli.notes.model import ListedNote
 from loom_cli.results import Listing, Skipped
 from loom_cli.search.narrowing import narrowed
-from loom_cli.search.state import Sources
+from loom_cli.search.source import Source
 from loom_cli.workspace.cache import Database
 
 _NOTES_AT_A_TIME = 2500
@@ -23,8 +23,8 @@ class NoteStream:
     A slow taker holds no lock, so a note that is deleted meanwhile is left out.
     """
 
-    def __init__(self, sources: Sources, slugs: list[bytes], with_counts: bool) -> None:
-        self._sources = sources
+    def __init__(self, source: Source, slugs: list[bytes], with_counts: bool) -> None:
+        self._source = source
         self._slugs = slugs
         self._with_counts = with_counts
 
@@ -38,10 +38,10 @@ class NoteStream:
         """Each with the slug that this stream holds, which a caller can keep at no cost in memory."""
         done = 0
         while done < len(self._slugs):
-            count, slugs, notes = self._sources.notes.read(partial(self._batch, done))
+            count, slugs, notes = self._source.index.read(partial(self._batch, done))
             if self._with_counts:
-                self._sources.add_standing(notes)
-            self._sources.add_staleness(notes)
+                self._source.add_standing(notes)
+            self._source.add_staleness(notes)
             yield from zip(slugs, notes, strict=True)
             done += count
             notes.clear()
@@ -57,26 +57,26 @@ class NoteStream:
     @property
     def skipped(self) -> list[Skipped]:
         """The files that had to be passed over. It is complete once the notes have been taken."""
-        return self._sources.notes.skipped + self._sources.tally.skipped
+        return self._source.skipped
 
     def whole(self) -> Listing[ListedNote]:
         return Listing(list(self), self.skipped)
 
 
-def _newest_first(sources: Sources, condition: Condition, limit: int | None) -> list[bytes]:
-    condition = narrowed(sources, condition)
+def _newest_first(source: Source, condition: Condition, limit: int | None) -> list[bytes]:
+    condition = narrowed(source, condition)
     sql = f"SELECT slug FROM notes WHERE {condition.sql} ORDER BY changed_at DESC, slug LIMIT ?"
     values = [*condition.values, -1 if limit is None else min(limit, 2**62)]
-    return sources.notes.read(lambda db: [slug for (slug,) in db.execute(sql, values)])
+    return source.index.read(lambda db: [slug for (slug,) in db.execute(sql, values)])
 
 
-def list_notes(sources: Sources, condition: Condition, limit: int | None) -> Listing[ListedNote]:
+def list_notes(source: Source, condition: Condition, limit: int | None) -> Listing[ListedNote]:
     """The notes that pass the filters, newest first."""
-    return NoteStream(sources, _newest_first(sources, condition, limit), True).whole()
+    return NoteStream(source, _newest_first(source, condition, limit), True).whole()
 
 
 def stream_in_order(
-    sources: Sources,
+    source: Source,
     condition: Condition,
     limit: int | None,
     sort: str | None,
@@ -85,15 +85,15 @@ def stream_in_order(
     warn: Callable[[str], None],
 ) -> NoteStream:
     if sort is None and not reverse:
-        return NoteStream(sources, _newest_first(sources, condition, limit), with_counts)
+        return NoteStream(source, _newest_first(source, condition, limit), with_counts)
     from loom_cli.search.sorting import sorted_slugs
 
-    every = NoteStream(sources, _newest_first(sources, condition, None), with_counts=sort is not None)
+    every = NoteStream(source, _newest_first(source, condition, None), with_counts=sort is not None)
     slugs = sorted_slugs(every, "-changed_at" if sort is None else sort, reverse, warn)
-    return NoteStream(sources, slugs[:limit], with_counts)
+    return NoteStream(source, slugs[:limit], with_counts)
 
 
-def complete(notes: Sequence[ListedNote], sources: Sources) -> None:
+def complete(notes: Sequence[ListedNote], source: Source) -> None:
     """Add to notes from the index what the records and the code say of them."""
-    sources.add_standing(notes)
-    sources.add_staleness(notes)
+    source.add_standing(notes)
+    source.add_staleness(notes)

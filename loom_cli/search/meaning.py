@@ -2,72 +2,97 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
 
 from loom_cli.errors import EmbedderError, InvalidInputError
 from loom_cli.hints import Option, hint
 from loom_cli.index.catalogue import text_digests
 from loom_cli.index.filters import Condition
-from loom_cli.search.state import Search, Sources
+from loom_cli.search.candidate import Scored
+from loom_cli.search.request import MODES, SearchRequest
+from loom_cli.search.source import Source
 
 if TYPE_CHECKING:
     from loom_cli.embedding.semantic import EmbedResult
+    from loom_cli.embedding.similarity import Similarities
 
 LOCAL_EMBEDDER = Option("embedder", "local", cli="LOOM_EMBEDDER=local")
 
 SEMANTIC_WEIGHT = 1.2
-# In hybrid mode keyword scores count against the best of them, or against this share of the
-# query's weight if that is more. One stray word in common then cannot outweigh the meaning.
-WEAK_MATCH = 1.0
 
 
-def compare_query(search: Search) -> None:
-    sources, request, results = search.sources, search.request, search.results
-    if sources.semantic is None or results.mode == "bm25" or not request.query.text.strip():
-        return
+class Meaning(NamedTuple):
+    """`mode` is the one that could be used, and `warnings` say why if it is less than was asked for."""
+
+    mode: str
+    similar: Similarities | None = None
+    warnings: Sequence[str] = ()
+
+
+def compare_query(source: Source, request: SearchRequest) -> Meaning:
+    mode = _chosen_mode(request.mode, has_embedder=source.semantic is not None)
+    if source.semantic is None or mode == "bm25" or not request.query.text.strip():
+        return Meaning(mode)
+    warnings: list[str] = []
     try:
-        digests = text_digests(sources.notes, request.condition)
-        search.similar = sources.semantic.compare(request.query.text, digests, results.warnings)
+        digests = text_digests(source.index, request.condition)
+        return Meaning(mode, source.semantic.compare(request.query.text, digests, warnings), warnings)
     except EmbedderError as error:
-        results.mode = "bm25"
-        results.warnings.append("Searched by keywords only. " + str(error))
-    else:
-        search.wanted_slugs += search.similar.best(request.depth)
+        return Meaning("bm25", None, [*warnings, "Searched by keywords only. " + str(error)])
 
 
-def score_meaning(search: Search) -> None:
-    if (mode := search.results.mode) == "bm25":
-        return
-    best = max(
-        (one.parts.note + one.parts.passage + one.parts.learned for one in search.candidates), default=0
-    )
-    scale = max(best, WEAK_MATCH * sum(search.weights.values())) or 1
+def _chosen_mode(mode: str, *, has_embedder: bool) -> str:
+    if mode not in MODES:
+        raise InvalidInputError(f"There is no search mode '{mode}'. Use one of {', '.join(MODES)}.")
+    if mode == "auto":
+        return "hybrid" if has_embedder else "bm25"
+    if mode != "bm25" and not has_embedder:
+        raise InvalidInputError(
+            f"A {mode} search needs an embedder."
+            + hint(" Set {}, or use {}.", LOCAL_EMBEDDER, Option("mode", "bm25"))
+        )
+    return mode
+
+
+def with_meaning(scored: Sequence[Scored], meaning: Meaning, query_weight: float) -> list[Scored]:
+    """The scores with their semantic part, and their keyword parts on the same scale."""
+    if meaning.mode == "bm25":
+        return list(scored)
+    similar, is_hybrid = meaning.similar, meaning.mode == "hybrid"
+    best = max((one.parts.note + one.parts.passage + one.parts.learned for one in scored), default=0)
+    # With the query's weight as the least scale, one stray word in common cannot outweigh the meaning.
+    scale = max(best, query_weight) or 1
     # For fusion cosines are stretched over 0 to 1, since models differ in how they spread them.
-    low, span = search.similar.spread() if search.similar and mode == "hybrid" else (0.0, 1.0)
-    weight = SEMANTIC_WEIGHT if mode == "hybrid" else 1
-    cosines = {
-        one: search.similar.cosine(one.note.slug) if search.similar else None for one in search.candidates
-    }
-    top = 1.0 if mode == "hybrid" else max(filter(None, cosines.values()), default=1.0)
-    for one, cosine in cosines.items():
+    low, span = similar.spread() if similar and is_hybrid else (0.0, 1.0)
+    weight = SEMANTIC_WEIGHT if is_hybrid else 1
+    cosines = [similar.cosine(one.note.slug) if similar else None for one in scored]
+    top = 1.0 if is_hybrid else max(filter(None, cosines), default=1.0)
+
+    def fused(one: Scored, cosine: float | None) -> Scored:
         parts = one.parts
-        if cosine is None:  # A note without a vector is taken to fit in meaning as well as it does in words.
-            fit = abs(top) * (parts.note + parts.passage) / scale
+        if cosine is None:  # A note without a vector is taken to be as close in meaning as it is in words.
+            closeness = abs(top) * (parts.note + parts.passage) / scale
         else:
-            fit = max(cosine - low, 0) / span
-        parts.semantic = weight * fit
-        if mode == "hybrid":
-            parts.note, parts.passage = parts.note / scale, parts.passage / scale
-        else:
-            parts.note = parts.passage = 0.0
-        parts.learned = parts.learned / scale + weight * one.learned_cosine / span
+            closeness = max(cosine - low, 0) / span
+        parts = replace(
+            parts,
+            semantic=weight * closeness,
+            note=parts.note / scale if is_hybrid else 0.0,
+            passage=parts.passage / scale if is_hybrid else 0.0,
+            learned=parts.learned / scale + weight * one.taught.cosine / span,
+        )
+        return one._replace(parts=parts)
+
+    return list(map(fused, scored, cosines))
 
 
-def embed_everything(sources: Sources) -> EmbedResult:
+def embed_everything(source: Source) -> EmbedResult:
     """Bring the vectors of all notes, and of their learned queries, up to date."""
-    if sources.semantic is None:
+    if source.semantic is None:
         raise InvalidInputError("No embedder is set." + hint(" Set {}, or openai:MODEL.", LOCAL_EMBEDDER))
-    digests = text_digests(sources.notes, Condition({"include_archived": True}))
-    result = sources.semantic.embed_all(digests, sources.notes.skipped)
-    sources.semantic.embed_learned(sources.tally.query_digests(), sources.tally.queries)
+    digests = text_digests(source.index, Condition({"include_archived": True}))
+    result = source.semantic.embed_all(digests, source.index.skipped)
+    source.semantic.embed_learned(source.tally.query_digests(), source.tally.queries)
     return result

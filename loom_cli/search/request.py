@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
 from dataclasses import field
 from typing import Any, NamedTuple
 
@@ -21,17 +20,15 @@ class SearchRequest(NamedTuple):
     limit: int = 10
     boost: bool = False
     explain: bool = False
-    #: For a brief: "loose" leaves out weak matches, and "strict" all that do not plainly fit.
-    fit: str | None = None
-    #: The slugs of notes that are not wanted.
-    without: Container[str] = ()
-    #: The query is one line of a longer task, and may not be what that asks.
-    is_part: bool = False
+    #: Whether a word that no note has may stand for a near spelling.
+    may_guess: bool = True
+    #: How many notes beyond the limit are scored, since FTS5's order is not the final one.
+    spare: int = 50
 
     @property
     def depth(self) -> int:
         """How many notes each way of finding them puts forward."""
-        return min(self.limit, 2**31) + 50
+        return min(self.limit, 2**31) + self.spare
 
 
 class Explanation(Result):

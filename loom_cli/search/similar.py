@@ -18,7 +18,6 @@ from loom_cli.index.catalogue import listed
 from loom_cli.index.filters import Condition
 from loom_cli.languages import SAMPLE_CHARS, language_of
 from loom_cli.notes.model import ListedNote
-from loom_cli.search.fit import IMAGINED_NOTES
 from loom_cli.workspace.cache import Database
 
 #: Two notes are near copies when they share this much of their pairs of neighbouring words.
@@ -31,6 +30,7 @@ _PROBES = 40
 _CANDIDATES = 100
 _MOST_TERMS = 2000
 _SHORTEST_BODY = 8
+_IMAGINED_NOTES = 50
 
 
 class SimilarNote(ListedNote):
@@ -116,8 +116,8 @@ class _Rarity:
 
     def _of(self, term: str) -> float:
         """Among a few notes every shared word looks common, so more are imagined, of stop words alone."""
-        holders = self.holders[term] + IMAGINED_NOTES * (term in self._stop_terms)
-        return math.log((self._notes + IMAGINED_NOTES + 1) / (holders + 0.5))
+        holders = self.holders[term] + _IMAGINED_NOTES * (term in self._stop_terms)
+        return math.log((self._notes + _IMAGINED_NOTES + 1) / (holders + 0.5))
 
     def vector(self, title: str, body: str) -> dict[str, float]:
         """Of length 1."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from loom_cli.analyser import UNPAIRED, analyse
-from loom_cli.embedding.passages import split_passages
+from loom_cli.embedding.passages import Passage, split_passages
 from loom_cli.notes.model import NoteFile, shorten
 
 _SNIPPET_CHARS = 240
@@ -27,12 +27,11 @@ class Excerpt(NamedTuple):
     passage: str
 
 
-def excerpt(note: NoteFile, weights: Mapping[str, float], closest: int | None, language: str = "") -> Excerpt:
-    """The best passage by the query's terms. `closest` is the number of the best by meaning."""
+def _scorer(body: str, weights: Mapping[str, float], language: str) -> Callable[[str], float]:
+    """A function that gives the weight of the terms that a piece of this body holds."""
     language = language.removesuffix(UNPAIRED)
-    weights = {term.replace(" ", ""): weight for term, weight in weights.items()}
     # The narrower pattern takes milliseconds to compile, which only a long note repays.
-    not_plain = _MAY_FOLD if len(note.body) > _LONG_CHARS and not note.body.isascii() else r"[^\x00-\x7f]"
+    not_plain = _MAY_FOLD if len(body) > _LONG_CHARS and not body.isascii() else r"[^\x00-\x7f]"
     may_fold = not_plain if language in ("", "english") else r"\w"
     may_match = re.compile("|".join([*map(_start_of, weights), may_fold])).search
 
@@ -42,16 +41,37 @@ def excerpt(note: NoteFile, weights: Mapping[str, float], closest: int | None, l
         terms = f" {analyse(' '.join(word for word in text.split() if may_match(word.lower())), language)} "
         return sum(weight for term, weight in weights.items() if f" {term} " in terms)
 
-    skip = _region_of_interest(note.body, weights)
-    body, closest = note.body[skip : skip + _REGION_CHARS], None if skip else closest
-    passages = split_passages(body)
-    scores = [worth(body[passage.start : passage.end]) for passage in passages]
-    if closest is not None and closest < len(scores):
-        scores[closest] += sum(weights.values()) / 3
-    best = passages[scores.index(max(scores))] if passages else None
-    start, end = (note.body_start + skip + best.start, note.body_start + skip + best.end) if best else (0, 0)
+    return worth
+
+
+def scored_passages(
+    body: str, weights: Mapping[str, float], closest: int | None, language: str
+) -> dict[Passage, float]:
+    """How well each passage matches the query's terms. `closest` is the number of the best by meaning."""
+    weights = _joined(weights)
+    worth, skip = _scorer(body, weights, language), _region_of_interest(body, weights)
+    scores = {}
+    for number, (start, end, heading) in enumerate(split_passages(body[skip : skip + _REGION_CHARS])):
+        for_meaning = sum(weights.values()) / 3 if number == closest and not skip else 0
+        scores[Passage(skip + start, skip + end, heading)] = (
+            worth(body[skip + start : skip + end]) + for_meaning
+        )
+    return scores
+
+
+def _joined(weights: Mapping[str, float]) -> dict[str, float]:
+    """In the index of a very long Chinese note a pair of characters is two terms. Here it is one."""
+    return {term.replace(" ", ""): weight for term, weight in weights.items()}
+
+
+def excerpt(note: NoteFile, weights: Mapping[str, float], closest: int | None, language: str = "") -> Excerpt:
+    """The best passage, and its best line."""
+    worth = _scorer(note.body, _joined(weights), language)
+    scores = scored_passages(note.body, weights, closest, language)
+    best = max(scores, key=scores.__getitem__, default=None)
+    start, end = (note.body_start + best.start, note.body_start + best.end) if best else (0, 0)
     passage = note.file.text[start:end].strip()
-    in_body = bool(best) and max(scores) > 0
+    in_body = best is not None and scores[best] > 0
     lines = list(
         re.compile(r"[^\r\n]+").finditer(note.file.text, *(start, end) if in_body else (0, note.body_start))
     )

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from loom_cli.analyser import forms_in, fts_any, telling_stems
 from loom_cli.languages import ENGLISH, UNKNOWN, stem
+from loom_cli.learning.tally_view import LessonName
 from loom_cli.search import spelling
 from loom_cli.search.keyword import saturate, term_weight
-from loom_cli.search.state import Search
+from loom_cli.search.query import Query
+from loom_cli.search.request import SearchRequest
 from loom_cli.workspace.cache import Database
 
-# The part of a note's rarity that is lost to another note which has only learned the word.
+# A note that has only learned a word counts as this much of a note that holds it.
 LEARNED_HOLDER = 0.5
 # What a near spelling is worth beside the word itself.
 GUESSED = 0.6
@@ -22,53 +25,86 @@ REPEATS = 20.0
 
 _MOST_TERMS = 100
 
+#: By the language of a note, what stands in the index for each term.
+Forms = dict[str, dict[str, list[str]]]
 
-def weigh_terms(search: Search, db: Database, languages: list[str]) -> list[str]:
-    """Returns the terms that some note holds."""
-    query = search.request.query
-    search.forms = {language: forms_in(query.words, language) for language in {ENGLISH, *languages}}
+
+class Terms(NamedTuple):
+    """A query's terms as one index sees them."""
+
+    forms: Forms
+    #: The near spellings that stand for terms which no note has.
+    guesses: Mapping[str, list[str]]
+    #: How many notes hold each term, or have learned it.
+    holders: Mapping[str, float]
+    #: The inverse document frequency of the terms that count. Of a long query, those are the rarest.
+    weights: Mapping[str, float]
+    #: Those of them that some note holds.
+    held: list[str]
+    note_count: int
+    average_length: float
+
+    def forms_of(self, terms: Iterable[str]) -> list[str]:
+        """In any language."""
+        return _in_any_language(self.forms, terms)
+
+
+def weigh_terms(
+    db: Database, request: SearchRequest, taught: Mapping[str, Mapping[LessonName, float]]
+) -> Terms:
+    query = request.query
+    note_count, total_length, languages = db.execute("SELECT * FROM totals").fetchone()
+    forms = _forms(db, query, json.loads(languages))
+    held = {term: _count(db, forms, term) for term in query.terms}
+    guesses = {}
+    if query.is_short and request.may_guess:  # A long query has words to spare.
+        lacking = [term for term in query.terms if not held[term] and not taught.get(term)]
+        guesses = spelling.guess(db, query, lacking, {one or ENGLISH for one in forms})
+    for term, spellings in guesses.items():
+        for in_language in forms.values():
+            in_language[term] = spellings
+        held[term] = _count(db, forms, term)
+    holders, weights = {}, {}
+    for term, words in query.words.items():
+        learners = sum(min(weight, 1) for weight in taught.get(term, {}).values())
+        holders[term] = min(held[term] + LEARNED_HOLDER * learners, note_count)
+        weights[term] = (
+            term_weight(term, holders[term], note_count)
+            * (1 if query.is_short else saturate(len(words), REPEATS))
+            * (GUESSED if term in guesses else 1)
+        )
+    rarest = set(
+        sorted(weights, key=lambda term: -weights[term] if holders[term] else math.inf)[:_MOST_TERMS]
+    )
+    weights = {term: weight for term, weight in weights.items() if term in rarest}
+    average_length = total_length / note_count if total_length else 1
+    return Terms(
+        forms, guesses, holders, weights, [term for term in weights if held[term]], note_count, average_length
+    )
+
+
+def _forms(db: Database, query: Query, languages: list[str]) -> Forms:
+    forms = {language: forms_in(query.words, language) for language in {ENGLISH, *languages}}
     # A form of several terms is only for notes without pairs.
-    search.forms[UNKNOWN] = {
-        term: [form for form in all_forms(search, [term]) if " " not in form] for term in query.terms
+    forms[UNKNOWN] = {
+        term: [form for form in _in_any_language(forms, [term]) if " " not in form] for term in query.terms
     }
     if query.is_terse and UNKNOWN in languages:
         for term, form, language in telling_stems(query.words, languages):
             longer = (one for one in spelling.starting_with(db, form) if stem(one, language) == form)
-            search.forms[UNKNOWN][term] = sorted({*search.forms[UNKNOWN][term], *longer})
-    held = {term: _count(search, db, term) for term in query.terms}
-    # A strict brief would rather say nothing than guess, and a long query has words to spare.
-    if query.is_short and search.request.fit != "strict":
-        lacking = [term for term in query.terms if not held[term] and not search.taught.get(term)]
-        search.guesses = spelling.guess(db, query, lacking, {one or ENGLISH for one in search.forms})
-    for term, guesses in search.guesses.items():
-        for forms in search.forms.values():
-            forms[term] = guesses
-        held[term] = _count(search, db, term)
-    weights = {}
-    for term, words in query.words.items():
-        learners = sum(min(weight, 1) for weight in search.taught.get(term, {}).values())
-        search.holders[term] = min(held[term] + LEARNED_HOLDER * learners, search.note_count)
-        weights[term] = (
-            term_weight(term, search.holders[term], search.note_count)
-            * (1 if query.is_short else saturate(len(words), REPEATS))
-            * (GUESSED if term in search.guesses else 1)
-        )
-    best = set(
-        sorted(weights, key=lambda term: -weights[term] if search.holders[term] else math.inf)[:_MOST_TERMS]
-    )
-    search.weights = {term: weight for term, weight in weights.items() if term in best}
-    return [term for term in search.weights if held[term]]
+            forms[UNKNOWN][term] = sorted({*forms[UNKNOWN][term], *longer})
+    return forms
 
 
-def all_forms(search: Search, terms: Iterable[str]) -> list[str]:
-    return sorted({form for term in terms for forms in search.forms.values() for form in forms[term]})
+def _in_any_language(forms: Forms, terms: Iterable[str]) -> list[str]:
+    return sorted({form for term in terms for in_language in forms.values() for form in in_language[term]})
 
 
-def _count(search: Search, db: Database, term: str) -> int:
+def _count(db: Database, forms: Forms, term: str) -> int:
     """How many notes hold a term. One language's stem may be another word in the next."""
     sharing: dict[str, list[str]] = {}
-    for language, forms in search.forms.items():
-        sharing.setdefault(fts_any(sorted(forms[term])), []).append(language)
+    for language, in_language in forms.items():
+        sharing.setdefault(fts_any(sorted(in_language[term])), []).append(language)
     sql = "SELECT count(*) FROM words WHERE words MATCH ?"
     if len(sharing) == 1:
         return int(db.execute(sql, list(sharing)).fetchone()[0])

@@ -101,7 +101,7 @@ class Judge:
         if doomed:
             self._check_no_record_is_absent()
         # One that the last look is going to keep must keep what it needs. That look gives the reason.
-        trial, in_use = copy(self), cache(self._partition.runs.keys_in_use)
+        trial, in_use = copy(self), cache(lambda: self._partition.runs.keys_in_use(or_shown=True))
         trial.reasons, trial.skipped = {}, []
         needed = self._needs.among(
             doomed, self.seen, lambda slug: not trial.confirmed([doomed[slug]], in_use())
@@ -140,8 +140,12 @@ class Judge:
         return self._usage.counts(note_keys(note.id, note.slug), own)
 
     def _use_of(self, note: NoteFile | Seen, counts: Counts) -> str | None:
+        if reason := self._policy.use_of(counts):
+            return reason
+        if self._usage.was_shown(note_keys(note.id, note.slug), self._policy.cutoff):
+            return "a hook showed it lately"
         is_back = self._restored.get(note_key(note.id, note.slug), "") >= self._policy.cutoff
-        return self._policy.use_of(counts) or ("it was restored lately" if is_back else None)
+        return "it was restored lately" if is_back else None
 
     def _meet(self, kind: str, written: Value) -> None:
         if self._unmet_kinds:
@@ -248,4 +252,4 @@ def _passing_the_filters(partition: Partition, policy: Policy) -> set[str] | Non
         return None
     from loom_cli.search.listing import list_notes
 
-    return {note.slug for note in list_notes(partition.sources(), policy.condition, None)}
+    return {note.slug for note in list_notes(partition.source(), policy.condition, None)}

@@ -40,21 +40,21 @@ def similar_notes(
         note = partition.load(name)
         slug, title, body = note.slug, note.title, note.prose
         question = note.header.text("parent_slug")
-    sources = partition.sources()
-    condition = narrowed(sources, condition)
-    notes = sources.notes.read(
+    source = partition.source()
+    condition = narrowed(source, condition)
+    notes = source.index.read(
         lambda db: nearest(db, title, body, condition, limit or USUAL_LIMIT, slug, question)
     )
-    complete(notes, sources)
-    return Listing(notes, sources.notes.skipped + sources.tally.skipped)
+    complete(notes, source)
+    return Listing(notes, source.skipped)
 
 
 def copy_groups(partition: Partition, condition: Condition, limit: int | None) -> Listing[CopyGroup]:
     from loom_cli.search.copies import near_copies
 
     check_count("limit", limit)
-    sources = partition.sources()
-    condition = narrowed(sources, condition)
-    groups = sources.notes.read(lambda db: near_copies(db, condition))[:limit]
-    complete([note for group in groups for note in group], sources)
-    return Listing(list(map(CopyGroup, groups)), sources.notes.skipped + sources.tally.skipped)
+    source = partition.source()
+    condition = narrowed(source, condition)
+    groups = source.index.read(lambda db: near_copies(db, condition))[:limit]
+    complete([note for group in groups for note in group], source)
+    return Listing(list(map(CopyGroup, groups)), source.skipped)

@@ -130,7 +130,7 @@ class _Pruning:
             with partition.others_waiting() if self._is_real else nullcontext():
                 if self._is_real:
                     self._judge.read_new_records(has_pruned=bool(taken or gone))
-                in_use = partition.runs.keys_in_use()
+                in_use = partition.runs.keys_in_use(or_shown=True)
                 for start in turn:
                     gone += self._take(doomed[start : start + size], in_use)
         taken += map(self._named, gone)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 from itertools import islice
 
+from loom_cli import times
 from loom_cli.index.filters import Condition
 from loom_cli.learning.misses import logged_misses
 from loom_cli.notes.counts import note_keys
@@ -14,11 +15,9 @@ from loom_cli.notes.labels import label_key
 from loom_cli.notes.model import ListedNote
 from loom_cli.partition import Partition
 from loom_cli.results import Result, Skipped, check_count
-from loom_cli.search.engine import run_search
 from loom_cli.search.listing import list_notes
-from loom_cli.search.query import parse_query
-from loom_cli.search.request import SearchRequest
-from loom_cli.search.state import Sources
+from loom_cli.search.source import Source
+from loom_cli.search.tasks import Wanted, fitting
 
 _Z_95 = 1.96
 _RUNS_WITH_MISSES = 1000
@@ -67,6 +66,15 @@ class Holdout(Result):
     conclusion: str
 
 
+class HookCost(Result):
+    """Of the runs in which hooks said anything: how many were shown notes, and how much text they got."""
+
+    runs: int
+    runs_shown_notes: int
+    chars_per_run: int
+    most_chars: int
+
+
 class Stats(Result):
     """`failing` notes were read in more failed runs than successful ones; `helpful` are the rest."""
 
@@ -87,13 +95,17 @@ class Stats(Result):
     conclusion: str
     found_nothing: list[Miss]
     holdout: Holdout | None
+    hooks: HookCost | None = None
 
 
-def gather_stats(partition: Partition, limit: int) -> Stats:
+def gather_stats(partition: Partition, limit: int, since: times.Since | None) -> Stats:
     check_count("limit", limit)
-    sources = partition.sources()
-    notes = list_notes(sources, Condition({}), None)
-    outcomes = sources.tally.outcomes()
+    start = "" if since is None else times.parse_since(since)
+    source = partition.source()
+    notes = list_notes(source, Condition({}), None)
+    if start:
+        _count_only_since(notes, source.tally.counts_since(start))
+    outcomes = source.tally.outcomes(start)
     judged = [(day, success, used, count) for day, success, used, count in outcomes if success is not None]
     overall, with_notes, without = (
         rate_of((success, count) for _, success, used, count in judged if used in wanted)
@@ -112,10 +124,15 @@ def gather_stats(partition: Partition, limit: int) -> Stats:
     read = sorted(
         (note for note in notes if note.cited_count), key=lambda note: (margin(note), note.cited_count)
     )
-    unread = [note for note in reversed(notes.results) if not (note.cited_count or note.helpful_count)]
-    if pending := sum(count for _, success, _, count in outcomes if success is None):
-        awaiting = sources.tally.awaiting()
-        unread = [note for note in unread if awaiting.isdisjoint(note_keys(note.id, note.slug))]
+    met = source.tally.met_without_citation(start)
+    unread = [
+        note
+        for note in reversed(notes.results)
+        if not (note.cited_count or note.helpful_count) and met.isdisjoint(note_keys(note.id, note.slug))
+    ]
+    pending = sum(count for _, success, _, count in outcomes if success is None)
+    misses = source.tally.missed(_RUNS_WITH_MISSES) + logged_misses(partition.backend)
+    hook_runs, shown_runs, chars, most_chars = source.tally.hook_use(start)
     return Stats(
         len(notes),
         overall.runs,
@@ -131,11 +148,16 @@ def gather_stats(partition: Partition, limit: int) -> Stats:
         with_notes,
         without,
         _conclusion(with_notes, without),
-        _still_missing(
-            sources, sources.tally.missed(_RUNS_WITH_MISSES) + logged_misses(partition.backend), limit
-        ),
-        _holdout(rate_of(sources.tally.trial(False)), rate_of(sources.tally.trial(True))),
+        _still_missing(source, [(at, query) for at, query in misses if at >= start], limit),
+        _holdout(rate_of(source.tally.trial(False, start)), rate_of(source.tally.trial(True, start))),
+        HookCost(hook_runs, shown_runs, round(chars / hook_runs), most_chars) if hook_runs else None,
     )
+
+
+def _count_only_since(notes: Iterable[ListedNote], counts: Mapping[str, tuple[int, int]]) -> None:
+    for note in notes:
+        own = [counts[key] for key in note_keys(note.id, note.slug) if key in counts]
+        note.cited_count, note.success_count = sum(one[0] for one in own), sum(one[1] for one in own)
 
 
 def rate_of(outcomes: Iterable[tuple[bool, int]]) -> Rate:
@@ -183,7 +205,7 @@ def _holdout(shown: Rate, held_out: Rate) -> Holdout | None:
     return Holdout(shown, held_out, conclusion)
 
 
-def _still_missing(sources: Sources, searches: list[tuple[str, str]], limit: int) -> list[Miss]:
+def _still_missing(source: Source, searches: list[tuple[str, str]], limit: int) -> list[Miss]:
     """The most frequent first, without those that a note has been written for since."""
     misses: dict[str, Miss] = {}
     for at, query in sorted(searches):
@@ -191,8 +213,8 @@ def _still_missing(sources: Sources, searches: list[tuple[str, str]], limit: int
         misses[key] = Miss(query, earlier.count + 1 if earlier else 1, at)
 
     def is_still_missing(miss: Miss) -> bool:
-        asked = parse_query(miss.query[:1000].encode(errors="replace").decode())
-        return not run_search(sources, SearchRequest(asked, Condition({}), "bm25", 1, fit="strict")).results
+        asked = miss.query[:1000].encode(errors="replace").decode()
+        return not fitting(source, asked, Wanted(Condition({}), 1), "normal", "bm25").shown
 
     ranked = sorted(misses.values(), key=lambda miss: (miss.count, miss.last_at), reverse=True)
     return list(islice(filter(is_still_missing, ranked[: limit + 100]), min(limit, len(ranked))))

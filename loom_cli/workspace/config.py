@@ -30,6 +30,9 @@ DEFAULT_CONFIG = f"""format = {FORMAT}
 
 # Search by meaning with the local model (needs the `semantic` extra).
 # embedder = "local"
+
+# How readily hooks show a note for a prompt: "low", "normal" or "high".
+# sensitivity = "normal"
 """.encode()
 
 
@@ -44,6 +47,7 @@ class Config(NamedTuple):
     record_prompts: bool = False
     holdout: float = 0
     start_chars: int = 2000
+    sensitivity: str = "normal"
     #: By host, the commands whose exit status says whether a conversation succeeded.
     checks: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
@@ -152,7 +156,11 @@ def _checked(settings: dict[str, Any]) -> Config:
         raise _wrong("holdout", "a share from 0 to 1, such as 0.1")
     if type(start_chars := settings.pop("start_chars", Config().start_chars)) is not int or start_chars < 0:
         raise _wrong("start_chars", "a whole number, 0 or more")
+    sensitivity = settings.pop("sensitivity", Config().sensitivity)
+    if sensitivity not in ("low", "normal", "high"):
+        raise _wrong("sensitivity", '"low", "normal" or "high"')
     return Config(
+        sensitivity=sensitivity,
         embedder=embedder,
         secrets=secrets,
         holdout=holdout,

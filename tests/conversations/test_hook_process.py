@@ -96,7 +96,7 @@ def test_a_held_lock_only_delays_the_record(fire, chat, disk, root):
 
 def test_a_missing_model_leaves_keywords(fire, disk, tmp_path):
     variables = {"LOOM_EMBEDDER": "local", "HF_HUB_CACHE": str(tmp_path / "empty")}
-    assert b"pool-size" in fire("UserPromptSubmit", prompt=POOL, env=variables)
+    assert b"pool-size" in fire("UserPromptSubmit", prompt="is the pool big enough for us?", env=variables)
     assert "not downloaded yet. Run `loom embed`" in trouble(disk)
 
 

@@ -90,11 +90,11 @@ def test_the_files_that_a_line_reads(tmp_path):
     for name in ("src/a b.py", "c.py"):
         (tmp_path / name).touch()
     steps = shell.steps_of("wc c.py; cd src && sed -n 1,9p 'a b.py' | head -3 > ../c.py")
-    assert shell.files_read(steps, str(tmp_path)) == [str(tmp_path / "src/a b.py")]
+    assert list(shell.files_read(steps, str(tmp_path))) == [str(tmp_path / "src/a b.py")]
 
 
 def test_a_wildcard_counts_when_it_stands_for_one_file(tmp_path):
     for name in ("pool-k3f9x2.md", "plan-a1b2c3.md"):
         (tmp_path / name).touch()
     steps = shell.steps_of("cat pool*.md; cat *.md; cat none* gone/*")
-    assert shell.files_read(steps, str(tmp_path)) == [str(tmp_path / "pool-k3f9x2.md")]
+    assert list(shell.files_read(steps, str(tmp_path))) == [str(tmp_path / "pool-k3f9x2.md")]

@@ -32,6 +32,7 @@ _OF_A_CANDIDATE = (
     "near_copy",
     "stale",
     "stale_because",
+    "outdated",
     "disputes",
 )
 _ONLY_IF_ANY = (

@@ -11,6 +11,8 @@ from loom_cli.cli.render import plain
 from loom_cli.cli.session import Session
 
 if TYPE_CHECKING:
+    from types import ModuleType
+
     from loom_cli.index.filters import Filters
 
 
@@ -20,23 +22,26 @@ def context(
     max_chars: Annotated[int, option("--max-chars", "N", "The brief is never longer than this.")] = 8000,
     scope: params.Scope = None,
     strict: Annotated[
-        bool, flag("--strict", "Only notes that fit the task, at most 3. It may print nothing.")
+        bool, flag("--strict", "Only what the prompt hook would show: at most 3 notes, and often none.")
     ] = False,
     limit: Annotated[int | None, option("--limit", "N", "At most this many notes for the task.")] = None,
     file: Annotated[
         list[str] | None, option("--file", "FILE", "Bring up the notes about this file. Repeatable.")
     ] = None,
+    explain: Annotated[
+        bool, flag("--explain", "Also say why each note that came near the task was shown or not.")
+    ] = False,
     **filters: Unpack[Filters],
 ) -> None:
     """Print what an agent should know before it starts.
 
-    The brief holds pinned notes, the passages that best fit the task (without one, decisions and
+    The brief holds pinned notes, the answers that best fit the task (without one, decisions and
     proven notes), open questions and memories. In a run, the notes for the task count as cited,
     and teach the ranking only if they are then opened or marked.
 
     Examples:
       loom context "add retries to the payment client" --max-chars 4000
-      loom context "why do payments time out" --strict
+      loom context "why do payments time out" --strict --explain
       loom context --file src/pay.py
     """
     session.out.progress.expect_wait("Gathering")
@@ -48,13 +53,22 @@ def context(
             strict=strict,
             file=file or (),
             limit=limit,
+            explain=explain,
             **filters,
         )
     for warning in brief.warnings:
         session.out.warn(warning)
     empty = "No note fits this task." if task else "Nothing to tell yet. Pin a note with `loom pin`."
-    view = None if strict and not brief.text else lambda views: views.markdown(brief.text or empty)
-    session.out.emit(brief, lambda: plain.exact(brief.text), view)
+
+    def view(views: ModuleType) -> None:
+        if brief.text or not strict:
+            views.markdown(brief.text or empty)
+        if brief.explain:
+            views.learning.weighings(brief.explain)
+
+    session.out.emit(brief, lambda: plain.brief(brief), view)
+    if explain and not brief.explain:
+        session.out.tell("No note was weighed: the task names no subject, or no note shares a word with it.")
 
 
 def mcp(

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from loom_cli.runs.current import Attribution
     from loom_cli.upkeep.prune import PruneResult
 
+_Since = Annotated[str | None, option("--since", "WHEN", "Only runs since a date, or an age like 7d.")]
+
 
 def run(
     session: Session,
@@ -131,6 +133,7 @@ def runs(
         ),
     ] = None,
     limit: Annotated[int, option("--limit", "N", "At most this many.")] = 50,
+    since: _Since = None,
 ) -> None:
     """List the runs that have ended, show one, or correct its verdict.
 
@@ -143,7 +146,7 @@ def runs(
     """
     notebook = session.open_notebook()
     if run_id is None:
-        listing = notebook.runs(verdict=verdict, limit=limit)
+        listing = notebook.runs(verdict=verdict, limit=limit, since=since)
         session.out.emit(listing, lambda: plain.runs(listing), lambda views: views.learning.runs(listing))
     else:
         found = notebook.runs(run_id, verdict=verdict)
@@ -153,14 +156,18 @@ def runs(
 def stats(
     session: Session,
     limit: Annotated[int, option("--limit", "N", "At most this many notes in each list.")] = 10,
+    since: _Since = None,
 ) -> None:
     """Show whether the notebook helps, which notes do, and which are missing.
 
+    It also gives how much text hooks add to a conversation.
+
     Examples:
       loom stats
+      loom stats --since 30d
     """
     session.out.progress.expect_wait("Counting")
-    result = session.open_notebook().stats(limit=limit)
+    result = session.open_notebook().stats(limit=limit, since=since)
     session.out.emit(result, lambda: plain.stats(result), lambda views: views.learning.stats(result))
 
 
@@ -194,8 +201,9 @@ def prune(
     """Move old notes that never helped to the trash.
 
     A note goes, with its history, only if it is old, seldom cited, not of a kept kind, not
-    pinned or linked from a pinned note, not the answer to a kept question, and not read in an open
-    run. --dry-run gives the reason for each note. It asks first only at a terminal.
+    pinned or linked from a pinned note, not the answer to a kept question, not shown by a hook
+    lately, and not read in an open run. --dry-run gives the reason for each note. It asks first
+    only at a terminal.
 
     Examples:
       loom prune --older-than 30d --keep-kind decision --dry-run

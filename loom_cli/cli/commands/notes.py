@@ -199,8 +199,8 @@ def update(
       loom update api-rate-limits --tag http --untag draft
       loom update "Out of Control" --set status=read --set rating=7
     """
-    notebook, text = session.open_notebook(), given_text(body, file)
-    with keeping_refused(text, file):
+    text = given_text(body, file)
+    with keeping_refused(text, file), session.in_run() as notebook:
         changed = notebook.update(
             note,
             text,

@@ -27,8 +27,8 @@ def ask(
     Examples:
       loom ask "Why does the nightly build fail?" --tag ci
     """
-    notebook, text = session.open_notebook(), given_text(body, file)
-    with keeping_refused(text, file):
+    text = given_text(body, file)
+    with keeping_refused(text, file), session.in_run() as notebook:
         question = notebook.ask(title, text or "", tags=tag, namespace=namespace)
     session.out.emit(question, lambda: plain.line(question.slug))
 

@@ -13,6 +13,7 @@ from loom_cli.cli.render.terminal import show, text_line
 from loom_cli.cli.render.text import count
 
 if TYPE_CHECKING:
+    from loom_cli.brief.explanation import Weighing
     from loom_cli.results import Listing
     from loom_cli.runs.verdicts import RunInfo
     from loom_cli.upkeep.stats import Rate, Stats
@@ -53,6 +54,15 @@ def runs(listing: Listing[RunInfo]) -> None:
     show(table(columns, rows, "QUERIES", ["NAME", "BY"]) if rows else empty)
 
 
+def weighings(explained: list[Weighing]) -> None:
+    lines = [
+        line
+        for one in explained
+        for line in (text_line(one.slug, "slug"), text_line(f"  {one}", "" if one.shown else "quiet"))
+    ]
+    show(*_section("Why", lines))
+
+
 def run(found: RunInfo) -> None:
     facts = [
         found.name,
@@ -68,6 +78,8 @@ def run(found: RunInfo) -> None:
     rows = [(note.slug, f"{note.use} {note.order or ''}", "; ".join(note.queries)) for note in found.notes]
     columns = {"NOTE": "slug", "USE": "magenta", "FOUND BY": ""}
     parts.append(table(columns, rows, "FOUND BY") if rows else text_line("It used no note.", "quiet"))
+    parts += [text_line("Shown: ", "quiet") + text_line(slug, "slug") for slug in found.shown]
+    parts += [text_line("Written: ", "quiet") + text_line(slug, "slug") for slug in found.written]
     parts += [text_line("Found nothing: ", "yellow") + text_line(query) for query in found.missed]
     parts += [text_line("Commit: ", "quiet") + text_line(commit) for commit in found.commits]
     show(*parts)
@@ -111,6 +123,12 @@ def stats(result: Stats) -> None:
     if holdout := result.holdout:
         rates = [_rate("hooks at work", holdout.shown), _rate("held out", holdout.held_out)]
         parts += _section("Against the holdout", [*rates, text_line(holdout.conclusion)])
+    if hooks := result.hooks:
+        cost = [
+            f"They showed notes in {hooks.runs_shown_notes:,} of {count(hooks.runs, 'conversation')}.",
+            f"They added {hooks.chars_per_run:,} characters on average, and {hooks.most_chars:,} at most.",
+        ]
+        parts += _section("Hooks", list(map(text_line, cost)))
     over_time = [
         _bar(one.successes, one.runs, one.runs)
         + text_line(f" {one.success_rate:>4.0%}  {one.period}  {count(one.runs, 'run')}")

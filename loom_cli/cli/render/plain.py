@@ -11,6 +11,7 @@ from loom_cli.cli.render.text import safe_line, safe_text
 from loom_cli.cli.render.wording import WORDING
 
 if TYPE_CHECKING:
+    from loom_cli.brief.gather import Brief
     from loom_cli.git.sync import SyncResult
     from loom_cli.memory.store import MemoryEntry
     from loom_cli.notes.model import ListedNote
@@ -57,7 +58,7 @@ def similar(listing: Iterable[SimilarNote]) -> None:
 
 def _doubts(note: ListedNote) -> list[str]:
     """One more field, only for a note that is disputed or stale."""
-    return [" ".join(note.doubts)] if note.stale or note.disputes else []
+    return [" ".join(note.doubts)] if note.stale or note.disputes or note.outdated else []
 
 
 def questions(listing: Iterable[ListedNote]) -> None:
@@ -84,6 +85,12 @@ def run(found: RunInfo) -> None:
     rows(("note", note.slug, note.use) for note in found.notes)
     rows(("missed" if query in found.missed else "query", query) for query in found.queries)
     rows(("commit", commit) for commit in found.commits)
+    rows((how, slug) for how in ("shown", "written") for slug in getattr(found, how))
+
+
+def brief(found: Brief) -> None:
+    exact(found.text)
+    rows(("why", one.slug, one) for one in found.explain or ())
 
 
 def grep(result: GrepResult) -> None:
@@ -126,6 +133,7 @@ def stats(result: Stats) -> None:
     rows(("found_nothing", one.count, one.query) for one in result.found_nothing)
     rows([("conclusion", result.conclusion)])
     rows([("holdout_conclusion", result.holdout.conclusion)] if result.holdout else [])
+    rows((f"hooks_{key}", value) for key, value in (vars(result.hooks) if result.hooks else {}).items())
 
 
 def pruned(result: PruneResult) -> None:

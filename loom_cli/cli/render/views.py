@@ -51,7 +51,8 @@ def _marks(note: ListedNote | ReadNote) -> list[str]:
 
 def _doubts(note: ListedNote | ReadNote) -> list[Text]:
     disputes = [text_line(one, "bad") + text_line(f"  {times.ago(one.at)}", "quiet") for one in note.disputes]
-    return disputes + [text_line(change, "yellow") for change in note.stale_because]
+    status = [text_line(doubt, "yellow") for doubt in note.status_doubts]
+    return status + disputes + [text_line(change, "yellow") for change in note.stale_because]
 
 
 def _value(value: Value, length: int) -> str:

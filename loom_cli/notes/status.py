@@ -1,0 +1,33 @@
+"""Reads a decision record's own word that it no longer holds."""
+
+from __future__ import annotations
+
+import re
+
+from loom_cli.notes.fields import Value
+
+# adr-tools has also spelt the first with a c.
+_WORDS = ("superseded", "superceded", "deprecated", "rejected", "obsolete", "withdrawn", "replaced by")
+# A heading with the lines below it, or a line such as `* **Status:** accepted`.
+_STATED = (
+    r"(?im)^(?:#{1,6} ++\W{0,3}status\W{0,3}\n|status[ \t]*+\r?\n[-=]++\r?\n)((?:[^#\n].*+\n?|\n){1,9})"
+    r"|^[-*>|# ]*+[*_]*+status[*_ ]*+[:|](.++)"
+)
+_OPENING_CHARS = 3000
+_LONGEST = 200
+
+
+def outdated(status: Value, body: str) -> str | None:
+    """The status in the header, or else near the start of the body, if it is such as "superseded"."""
+    if not status:
+        opening = body[:_OPENING_CHARS]
+        has_sign = "status" in opening.lower() and any(map(opening.lower().__contains__, _WORDS))
+        stated = re.search(_STATED, opening) if has_sign else None
+        status = list((stated[1] or stated[2]).splitlines()) if stated else None
+    for line in status if isinstance(status, list) else [status]:
+        if isinstance(line, str) and any(map(line.lower().__contains__, _WORDS)):
+            shown = re.sub(r"\]\([^()]*+\)|[\[\]*`|]|^[\W_]++|[_.\s]++$", "", line).strip()
+            # "Accepted, later superseded by 12" says so too. "Accepted; the old way is deprecated" does not.
+            if shown.lower().startswith(_WORDS) or re.search(r"(?i)\bsuper[sc]eded by\b", shown):
+                return shown[:_LONGEST]
+    return None

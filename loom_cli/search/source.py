@@ -1,0 +1,40 @@
+"""A source: one set of notes, with all that a search or a listing needs to know of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from loom_cli.learning.standing import add_standing
+from loom_cli.learning.tally_view import TallyView
+from loom_cli.notes.model import ListedNote
+from loom_cli.notes.store import NoteStore
+from loom_cli.results import Skipped
+from loom_cli.workspace.snapshot import Reading
+
+if TYPE_CHECKING:
+    from loom_cli.embedding.semantic import Semantic
+
+
+class Source:
+    """It serves one operation, for which its caches are refreshed once."""
+
+    def __init__(self, store: NoteStore, index: Reading, tally: TallyView, semantic: Semantic | None) -> None:
+        self.store = store
+        self.index = index
+        self.tally = tally
+        self.semantic = semantic
+
+    @property
+    def skipped(self) -> list[Skipped]:
+        """The notes and records that could not be read."""
+        return self.index.skipped + self.tally.skipped
+
+    def add_standing(self, notes: Sequence[ListedNote]) -> None:
+        add_standing(notes, self.tally, self.store)
+
+    def add_staleness(self, notes: Sequence[ListedNote]) -> None:
+        if any(note.about for note in notes):
+            from loom_cli.learning.staleness import Staleness
+
+            Staleness(self.tally, self.store).add_to(notes)
