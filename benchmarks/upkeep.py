@@ -18,11 +18,10 @@ from pathlib import Path
 
 from beir import Document, read_corpus
 from notebooks import AUTHOR, TARGET, make_notebook
-from timing import Case, take_turns
+from timing import LOOM, Case, take_turns
 
 from loom_cli import Notebook
 
-LOOM = Path(sys.executable).with_name("loom")
 UNIT = "search, beside upkeep"
 QUERY = "protein expression"
 #: The most that a case should take, in searches.

@@ -84,11 +84,11 @@ _loom_describe() {
             arguments=(note mark none) ;;
         'loom runs')
             commands=''
-            options='--verdict=verdict --limit=none --root=folder --author=none --user=none --run=none --json --help'
+            options='--verdict=verdict --limit=none --since=none --root=folder --author=none --user=none --run=none --json --help'
             arguments=(none none) ;;
         'loom stats')
             commands=''
-            options='--limit=none --root=folder --author=none --user=none --run=none --json --help'
+            options='--limit=none --since=none --root=folder --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
         'loom prune')
             commands=''
@@ -212,7 +212,7 @@ _loom_describe() {
             arguments=(none) ;;
         'loom context')
             commands=''
-            options='--max-chars=none --scope=none --strict --limit=none --file=file --namespace=namespace --kind=kind --tag=tag --by=author --since=none --where=none --folder=none --about=file --stale --disputed --include-archived --root=folder --author=none --user=none --run=none --json --help'
+            options='--max-chars=none --scope=none --strict --limit=none --file=file --explain --namespace=namespace --kind=kind --tag=tag --by=author --since=none --where=none --folder=none --about=file --stale --disputed --include-archived --root=folder --author=none --user=none --run=none --json --help'
             arguments=(none none) ;;
         'loom mcp')
             commands=''

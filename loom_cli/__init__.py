@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from loom_cli.notes.model import ListedNote, Note, ReadNote
     from loom_cli.results import Listing, Problem, Skipped
     from loom_cli.runs.current import Run
-    from loom_cli.search.request import Hit, SearchResults
+    from loom_cli.search.hits import Hit, SearchResults
 
 __all__ = [
     "ConflictError",
@@ -84,8 +84,8 @@ _HOMES = {
     "Skipped": "results",
     "Run": "runs.current",
     "Embedder": "embedding.embedders",
-    "Hit": "search.request",
-    "SearchResults": "search.request",
+    "Hit": "search.hits",
+    "SearchResults": "search.hits",
 }
 
 if not TYPE_CHECKING:

@@ -19,18 +19,7 @@ _FAILED = (
 )
 _PASSED = r"(?m)^(?:ok\s|OK\b|PASS\b)|\b\d++ pass|BUILD SUCCESS|\b0 (?:fail|errors)"
 # Output without any of these holds no error, and the patterns need not be compiled.
-_SIGNS = (
-    "err",
-    "fail",
-    "exception",
-    "fatal",
-    "panic",
-    "not found",
-    "no such",
-    "denied",
-    "no module",
-    "fault",
-)
+_SIGNS = "err,fail,exception,fatal,panic,not found,no such,denied,no module,fault,***"
 
 # What stands before an error's message: its class, a level with any code, or a place in a source file.
 _LABEL = (
@@ -48,10 +37,11 @@ _SHELL_COMPLAINT = (
 )
 # Tools print these with every failure, so a note that quotes one is not about this failure.
 _BOILERPLATE = (
-    r"(?i)^(?:[$>] |at |warn|hint|note|help|raise |throw |traceback|=|_{3}|make(?:\[\d+\])?: \*)"
+    r"(?i)^(?:[$>] |at |warn|hint|note|help|raise |throw |traceback|=|_{3}|make(?:\[\d+\])?: \*+ \[)"
     r"|exit(?:ed)?(?: with)? (?:code|status)|(?:command|task|script|build|tests?) failed|complete log"
     r"|while importing test|error collecting|during (?:collection|handling)|direct cause|previous error"
-    r"|to rerun|re-run|full stack trace|\[help \d|\b\d+ (?:fail|error|pass)|lifecycle|for more information"
+    r"|is related to npm|following articles|lifecycle|for more information"
+    r"|to rerun|re-run|full stack trace|\] (?:-> )?\[help|\b\d+ (?:fail|error|pass)"
 )
 
 
@@ -62,7 +52,7 @@ def _plain_ends(output: str) -> str:
 
 
 def _may_hold_errors(output: str) -> bool:
-    return any(map(output.lower().__contains__, _SIGNS))
+    return any(map(output.lower().__contains__, _SIGNS.split(",")))
 
 
 def shows_failure(output: str) -> bool:

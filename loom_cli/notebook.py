@@ -38,8 +38,8 @@ if TYPE_CHECKING:
     from loom_cli.notes.parts import Lines
     from loom_cli.notes.properties import Settings
     from loom_cli.runs.verdicts import RunInfo
+    from loom_cli.search.hits import SearchResults
     from loom_cli.search.listing import NoteStream
-    from loom_cli.search.request import SearchResults
     from loom_cli.search.similar import SimilarNote
     from loom_cli.search.sorting import TagCount
     from loom_cli.times import Since

@@ -19,11 +19,11 @@ _HOST_REMARK = (
 _AROUND_TYPED = r"</?(?:user_query|command-args)>"
 
 _LONGEST_STEERING = 200
-# Yes, no, thanks, go on, try again, and the words that join them. The lists are model-written.
+# Yes, no, thanks, go on, try again, commit, and the words that join them. The lists are model-written.
 _STEERING = """
     y n yes yep yeah yup no nope ok okay k sure please pls thanks thank thx you go ahead on continue proceed
     do it that this good great fine nice looks sounds lgtm try again retry next done stop wait now and the
-    keep going carry resume hello hi hey
+    keep going carry resume hello hi hey commit push then
     ja nein bitte danke mach mache machen weiter weitermachen fortfahren fahre fahr fort nochmal noch mal
     einmal versuch versuche es das gut passt genau los jetzt und erneut
     oui non merci continuer continuez poursuis vas allez d accord s il te vous plaît plait stp svp encore
@@ -68,7 +68,7 @@ def typed_part(prompt: str) -> str:
 
 
 def only_steers(prompt: str) -> bool:
-    """Whether it only says to go on or to stop, or is a host's command such as `/review`."""
+    """Whether it only says to go on, to stop or to commit, or is a host's command such as `/review`."""
     prompt = prompt.strip().lower()
     if len(prompt) > _LONGEST_STEERING:
         return False

@@ -92,7 +92,7 @@ def other_languages() -> dict[str, dict[str, float]]:
     for code in sorted(wordfreq.available_languages("small").keys() - {"en"}):
         for term, frequency in in_general(code, FOREIGN_WORDS).items():
             language = names.get(code) if is_latin(term) else OTHER_SCRIPTS
-            if language:
+            if language and (language == OTHER_SCRIPTS or is_latin(wordfreq.top_n_list(code, 1)[0])):
                 table = tables.setdefault(language, {})
                 table[term] = max(table.get(term, 0), frequency)
     return tables

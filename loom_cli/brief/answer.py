@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from loom_cli.markdown import blocks
@@ -60,14 +61,15 @@ def answer_in(body: str, title: str, clues: Clues | None) -> Answer:
     if len(answers) == 1 or (answers and clues is None):
         return Answer(_text_of(body, answers[0]), False)
     if answers and clues:  # It tells of several problems.
-        place = _best_place(body, clues, [])
+        place = _best_passage(body, clues)
         return Answer(_text_of(body, next((one for one in answers if one.end > place), answers[-1])), False)
-    passed_over = [one for one in sections if one.name in _listed(_PROBLEMS) + _listed(_ASIDES)]
-    place = max(_best_place(body, clues, passed_over), start) if clues else start
+    passed_over = [one for one in sections if one.name in _listed(f"{_PROBLEMS}, {_ASIDES}")]
+    place = max(_reading_from(body, _best_passage(body, clues) if clues else start, passed_over), start)
     end = next((one.start for one in sections if one.start > place + ANSWER_CHARS // 3), len(body))
     return Answer(body[place:end][: 2 * ANSWER_CHARS].strip(), False)
 
 
+@cache
 def _listed(names: str) -> list[str]:
     return [name.strip() for name in names.split(",")]
 
@@ -84,7 +86,7 @@ def _sections(body: str) -> list[_Section]:
         if block.kind == "heading":
             label = _name(re.split(r"[:(\uff1a]| [-\u2013\u2014] ", block.title)[0])
             starts.append((label if label in known else _name(block.title), block.level, block.start))
-        elif block.kind == "text" and (":" in body or "\uff1a" in body):
+        elif block.kind == "text":
             labels = re.compile(_LABEL).finditer(body, block.start, block.end)
             starts += [(_name(one[1]), _LABEL_LEVEL, one.start()) for one in labels if _name(one[1]) in known]
     sections: list[_Section] = []
@@ -116,17 +118,21 @@ def _text_of(body: str, section: _Section) -> str:
     return body[section.start : section.end][: 2 * ANSWER_CHARS].strip()
 
 
-def _best_place(body: str, clues: Clues, passed_over: Sequence[_Section]) -> int:
-    """Where the best passage starts. If it is in a section that is passed over, where that ends."""
+def _best_passage(body: str, clues: Clues) -> int:
+    """Where it starts."""
     from loom_cli.search.snippets import scored_passages
 
     scores = scored_passages(body, *clues)
-    best = place = max(scores, key=scores.__getitem__).start if scores else 0
+    return max(scores, key=scores.__getitem__).start if scores else 0
+
+
+def _reading_from(body: str, best: int, passed_over: Sequence[_Section]) -> int:
+    """Where to begin for the passage at `best`. If its section is passed over, that is where it ends."""
+    place = best
     for section in passed_over:
         if section.start <= place < section.end:
             place = section.end
-    if place < len(body):
-        # A paragraph is hard to follow from its middle.
-        paragraph = max(body.rfind("\n\n", 0, place + 1), 0)
-        return paragraph if place - paragraph < ANSWER_CHARS * 2 // 3 else place
-    return best
+    place = place if place < len(body) else best
+    # A paragraph is hard to follow from its middle.
+    paragraph = max(body.rfind("\n\n", 0, place + 1), 0)
+    return paragraph if place - paragraph < ANSWER_CHARS * 2 // 3 else place

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
 
 from loom_cli.notes.model import ListedNote
 
@@ -12,17 +11,24 @@ CUT = " [...]"
 _SHORTEST_CUT = 60
 
 
-@dataclass
 class Item:
     """`head` is shown whole or not at all. `read_on` ends the item if any of its source is left out."""
 
-    head: str
-    load: Callable[[], str] = str
-    read_on: str = CUT
-    note: ListedNote | None = None
-    is_excerpt: bool = False
-    is_cut: bool = False
-    shown: str = ""
+    def __init__(
+        self,
+        head: str,
+        load: Callable[[], str] = str,
+        read_on: str = CUT,
+        note: ListedNote | None = None,
+        is_excerpt: bool = False,
+    ) -> None:
+        self.head = head
+        self.load = load
+        self.read_on = read_on
+        self.note = note
+        self.is_excerpt = is_excerpt
+        self.is_cut = False
+        self.shown = ""
 
     def show(self, room: int) -> int:
         """Take as much of `room` more characters as is of use, and return how many."""
@@ -39,15 +45,17 @@ class Item:
         return len(self.shown) - before
 
 
-@dataclass
 class Part:
-    name: str
-    heading: str
-    #: The part of the budget that it is sure of, so that a long pinned note cannot crowd out the rest.
-    share: float
-    items: list[Item] = field(default_factory=list)
-    #: How many more there are after `items`, which could not all be shown even without them.
-    beyond: int = 0
+    def __init__(
+        self, name: str, heading: str, share: float, items: Sequence[Item] = (), beyond: int = 0
+    ) -> None:
+        self.name = name
+        self.heading = heading
+        #: The part of the budget that it is sure of, so that a long pinned note cannot crowd out the rest.
+        self.share = share
+        self.items = items
+        #: How many more there are after `items`, which could not all be shown even without them.
+        self.beyond = beyond
 
     def fill(self, room: int, most_each: int) -> int:
         used, has_heading = 0, bool(self.text)

@@ -21,6 +21,7 @@ from loom_cli.learning.records import AT_START
 from loom_cli.notes.layout import short_slug
 from loom_cli.notes.model import ListedNote
 from loom_cli.runs import current
+from loom_cli.search.tasks import weighed_part
 
 # With the opening, this stays under the smallest of the hosts' limits.
 _BRIEF_CHARS = 3500
@@ -144,7 +145,7 @@ class Briefing:
             current.log_search(self._partition, gathering.task, gathering.matches)
             if gathering.found_nothing:
                 current.log_miss(self._partition, gathering.task)
-        elif gathering.matches and (words := words_held(gathering.task, gathering.index)):
+        elif gathering.matches and (words := words_held(weighed_part(gathering.task), gathering.index)):
             current.log_search(self._partition, words, gathering.matches)
         return self._led(gathering, brief, agent, "prompt")
 

@@ -38,8 +38,9 @@ class Conversation:
     def notes_at_hand(self) -> set[str]:
         """The slugs of those that were opened or written in this run, and since the last compaction."""
         compactions = [entry["at"] for entry in self.journal.entries if "compacted" in entry]
-        since, runs = times.from_timestamp(max(compactions, default=0)), self.partition.runs
-        return runs.slugs_used(self.run_id, since) | runs.slugs_written(self.run_id, since)
+        return self.partition.runs.slugs_at_hand(
+            self.run_id, times.from_timestamp(max(compactions, default=0))
+        )
 
     @contextmanager
     def in_run(self) -> Iterator[current.Run]:

@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from itertools import takewhile
-from pathlib import Path
 from typing import NamedTuple
 
 from loom_cli.errors import GitError, InvalidInputError, LimitError, NotFoundError
@@ -35,7 +34,7 @@ def _work_trees(root: str | None) -> list[Git]:
     with suppress(OSError):
         here = work_tree_of(os.getcwd())
     trees = [Git(tree) for tree in dict.fromkeys((here, around)) if tree]
-    if len(trees) == 2 and around and Path(around) != Path(root):
+    if len(trees) == 2 and around and os.path.normpath(around) != os.path.normpath(root):
         homes = {git.optional("rev-parse", "--path-format=absolute", "--git-common-dir") for git in trees}
         return trees[:1] if len(homes) == 1 else trees[1:]
     return trees

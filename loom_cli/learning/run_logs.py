@@ -120,13 +120,13 @@ class RunLogs:
     def log_holdout(self, run_id: str, is_held_out: bool) -> None:
         self._append(run_id, {"holdout": is_held_out})
 
-    def slugs_used(self, run_id: str, since: str = "") -> set[str]:
-        entries = (entry for entry in self._entries(self._path(run_id)) if entry.get("at", "") >= since)
-        return {note.slug for note, _ in self._uses(entries)}
+    def slugs_used(self, run_id: str) -> set[str]:
+        return {note.slug for note, _ in self._uses(self._entries(self._path(run_id)))}
 
-    def slugs_written(self, run_id: str, since: str = "") -> set[str]:
-        entries = (entry for entry in self._entries(self._path(run_id)) if entry.get("at", "") >= since)
-        return {slug for _, slug, _ in self._named_under("written", entries)}
+    def slugs_at_hand(self, run_id: str, since: str) -> set[str]:
+        """Of the notes that it has used or written since then."""
+        entries = [entry for entry in self._entries(self._path(run_id)) if entry.get("at", "") >= since]
+        return {slug for key in ("read", "written") for _, slug, _ in self._named_under(key, entries)}
 
     def slugs_met(self, run_id: str) -> set[str]:
         """Of the notes that it used, or that a search showed it."""

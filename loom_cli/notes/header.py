@@ -7,7 +7,6 @@ from typing import Any
 
 from loom_cli import limits
 from loom_cli.notes.fields import Fault, Field, HeaderError, Value
-from loom_cli.notes.simple_yaml import parse_simple
 
 # A line that is not indented, a comment or a list item starts the next key.
 _BLOCK = r"(?m)^[^\s#].*\n(?:(?:[ \t#\]}].*|-(?:\s.*)?|\r?)\n)*"
@@ -66,6 +65,8 @@ def parse_yaml(source: str) -> Header:
 
 
 def _parse(source: str) -> list[Field]:
+    from loom_cli.notes.simple_yaml import parse_simple
+
     if (fields := parse_simple(source)) is not None:
         return fields
     from loom_cli.notes.full_yaml import parse_full

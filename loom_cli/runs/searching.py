@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from loom_cli.partition import Partition
 from loom_cli.runs import current
-from loom_cli.search.hits import search
-from loom_cli.search.request import SearchRequest, SearchResults
+from loom_cli.search.hits import SearchResults, search
+from loom_cli.search.request import SearchRequest
 
 
 def logged_search(partition: Partition, request: SearchRequest) -> SearchResults:

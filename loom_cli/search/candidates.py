@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from itertools import accumulate, islice
 
 from loom_cli.analyser import fts_any
 from loom_cli.index.catalogue import listed
@@ -19,6 +19,7 @@ from loom_cli.workspace.cache import Database, from_blob, to_blob
 _MOST_POSITIONS = 2000
 _MOST_REPEATS = 3
 _NEAR_MISSES = 2000
+_LEAST_PROBES, _MOST_PROBES, _MOST_STRICT_HOLDERS = 4, 40, 2500
 # The boost is bounded, so a note with less than this share of the last hit's score stays out.
 _WITHIN_REACH = 0.85
 
@@ -40,7 +41,10 @@ def best_by_text(db: Database, request: SearchRequest, terms: Terms) -> tuple[se
         """FTS5 knows no weights, but a term that is given twice counts twice."""
         return 1 if query.is_short else min(len(query.words[term]), _MOST_REPEATS)
 
-    any_term = fts_any(form for term in terms.held for form in terms.forms_of([term]) * repeats(term))
+    probes = _rarest(terms) if request.is_strict else terms.held
+    any_term = fts_any(form for term in probes for form in terms.forms_of([term]) * repeats(term))
+    if request.is_strict:
+        return set(best(any_term)), []
     scores = best(any_term, depth + (_NEAR_MISSES if request.boost else 0))
     rowids = set(islice(scores, depth))
     if len(rowids) < depth:
@@ -61,6 +65,14 @@ def best_by_text(db: Database, request: SearchRequest, terms: Terms) -> tuple[se
     sql = "SELECT rowid, key, cited, successes FROM notes WHERE rowid IN (SELECT value FROM json_each(?))"
     rows = db.execute(sql, (json.dumps(near),))
     return rowids, [NearMiss(from_blob(key), scores[rowid], *counts) for rowid, key, *counts in rows]
+
+
+def _rarest(terms: Terms) -> list[str]:
+    """FTS5 scores every note that has any of the terms, and a common one makes no note fit by itself."""
+    by_rarity = sorted(terms.held, key=terms.holders.__getitem__)
+    totals = accumulate(terms.holders[term] for term in by_rarity)
+    affordable = sum(total <= _MOST_STRICT_HOLDERS for total in totals)
+    return by_rarity[: min(max(affordable, _LEAST_PROBES), _MOST_PROBES)]
 
 
 def rows_named(db: Database, request: SearchRequest, slugs: Iterable[str], keys: Iterable[str]) -> set[int]:
@@ -86,7 +98,7 @@ def load_candidates(
     for rowid in sorted(rowids):
         summary, digest, length, language, *texts = db.execute(sql, (rowid, rowid)).fetchone()
         texts = [f" {text} " for text in texts]
-        forms = {term: terms.forms[language][term] for term in terms.weights}
+        forms = {term: terms.forms[language][term] for term in terms.held}
         counts, named, places = _locate_terms(texts, forms)
         found.append(
             Candidate(
@@ -111,7 +123,7 @@ def _locate_terms(
     """The `counts`, `named` and `places` of a candidate, from its title, labels and body."""
     counts, named, places = {}, {}, []
     for term, its_forms in forms.items():
-        in_title, in_labels, in_body = (_positions(text, its_forms) for text in texts)
+        in_title, in_labels, in_body = [_positions(text, its_forms) for text in texts]
         if in_title or in_labels or in_body:
             counts[term] = TITLE_WEIGHT * len(in_title) + len(in_labels) + len(in_body)
             named[term] = len(in_title) + bool(in_labels)

@@ -2,7 +2,7 @@
 
 The fit is the logarithm of how much likelier the task's words are if it is about this note than if it is
 just developers' talk. A word that the note uses more than people do speaks for it, and any other word
-against it. The weights were fitted to several notebooks at once: see docs/hosts.md.
+against it. The weights were fitted to several notebooks at once: see docs/showing.md.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from loom_cli.languages import language_of
 from loom_cli.search.background import frequency
 from loom_cli.search.candidate import Scored
 from loom_cli.search.engine import Found
+from loom_cli.search.terms import Terms
 
 # This share of a task's words comes from its subject, and the rest is the way of asking.
 ON_SUBJECT = 0.5
@@ -36,6 +37,8 @@ JARGON = 7e-4
 IMAGINED_NOTES = 50
 # What one word in common loses when the note's title lacks it and the task has other words.
 LONE_WORD = 1.5
+# A word this frequent, such as "push", is an everyday one. What it loses when it is all that a note shares.
+EVERYDAY, LONE_EVERYDAY_WORD = 1.2e-3, 4.0
 # One sentence may be all that a task says of a note. It is also one more chance of a match by luck.
 SENTENCE = 2.0
 # Turns the boost's factor, from 0.85 to 1.04, into about -1.6 to 0.4.
@@ -45,11 +48,13 @@ NEUTRAL_CLOSENESS, CLOSENESS = 0.275, 55
 # A long task is seldom close to a note by luck. A long note often is, since each passage is one more chance.
 LUCK, USUAL_TASK_TERMS, PASSAGE_TERMS = 1.25, 5, 60
 # The most that meaning takes and adds. These bounds let keywords settle most tasks without the model.
-MEANING_LOSS, MEANING_GAIN = 5.0, 10.0
+MEANING_LOSS, MEANING_GAIN = 6.0, 10.0
 # Long notes need its help less, since they seldom lack all of a task's words.
-LESS_FOR_LONG_NOTES, LEAST_MEANING_GAIN = 3.2, 2.0
+LESS_FOR_LONG_NOTES, LEAST_MEANING_GAIN = 2.9, 2.0
+# The least fit rises this much with the logarithm of how many times longer than this the notes are.
+LONG_NOTES, SHORT_NOTE_TERMS = 0.3, 20
 # Added to the least fit, for each `sensitivity`.
-MARGINS = {"low": 0.0, "normal": -2.4, "high": -4.0}
+MARGINS = {"low": -0.5, "normal": -2.5, "high": -4.0}
 
 
 class Fit(NamedTuple):
@@ -68,21 +73,22 @@ class Fit(NamedTuple):
         return self.words + self.record + self.meaning
 
 
-def least_fit(note_count: int, sensitivity: str) -> float:
-    """The more notes there are, the better the best of them fits by chance."""
-    return math.log(note_count + IMAGINED_NOTES) + MARGINS[sensitivity]
+def least_fit(terms: Terms, sensitivity: str) -> float:
+    """The more notes there are, and the longer they are, the better the best of them fits by chance."""
+    length = max(terms.average_length / SHORT_NOTE_TERMS, 1)
+    return math.log(terms.note_count + IMAGINED_NOTES) + LONG_NOTES * math.log(length) + MARGINS[sensitivity]
 
 
 def fits_of(found: Found, sentences: Sequence[Collection[str]]) -> list[Fit]:
     """One for each of the scored notes. `sentences` holds the terms of each sentence of the task."""
     usual = usual_frequencies(found)
-    sentences = [[term for term in terms if term in usual] for terms in sentences]
+    in_sentences = [{term: usual[term] for term in terms if term in usual} for terms in sentences]
     fits = []
     for one in found.scored:
         gains = _gains(one, usual)
         words = _of_words(one, gains, usual)
-        for terms in sentences if len(sentences) > 1 else ():
-            words = max(words, _of_words(one, gains, terms) - SENTENCE - math.log(len(sentences)))
+        for sentence in in_sentences:
+            words = max(words, _of_words(one, gains, sentence) - SENTENCE - math.log(len(sentences)))
         record = TRACK_RECORD * math.log(one.taught.boost)
         telling = sorted(gains, key=gains.__getitem__, reverse=True)
         fits.append(Fit(words, record, _of_meaning(found, one, len(usual)), telling, sum(gains.values())))
@@ -137,11 +143,15 @@ def of_no_word(term_count: int) -> float:
     return term_count * math.log(1 - ON_SUBJECT) - math.log(max(term_count, 1))
 
 
-def _of_words(one: Scored, gains: Mapping[str, float], terms: Collection[str]) -> float:
-    shared = [term for term in terms if term in gains]
-    fit = sum(gains[term] for term in shared) + of_no_word(len(terms))
-    is_lone = len(shared) == 1 < len(terms) and not one.candidate.named.get(shared[0])
-    return fit - LONE_WORD * is_lone
+def _of_words(one: Scored, gains: Mapping[str, float], usual: Mapping[str, float]) -> float:
+    """`usual` holds the words of the task or of one sentence."""
+    shared = [term for term in usual if term in gains]
+    fit = sum(gains[term] for term in shared) + of_no_word(len(usual))
+    if len(shared) != 1:
+        return fit
+    if usual[shared[0]] >= EVERYDAY:
+        return fit - LONE_EVERYDAY_WORD
+    return fit if len(usual) == 1 or one.candidate.named.get(shared[0]) else fit - LONE_WORD
 
 
 def _of_meaning(found: Found, one: Scored, term_count: int) -> float:

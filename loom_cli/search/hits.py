@@ -2,15 +2,42 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import field
+from typing import Any, NamedTuple
 
 from loom_cli.errors import LoomError
+from loom_cli.notes.model import ListedNote
+from loom_cli.results import Listing
 from loom_cli.search import ranking, spelling
 from loom_cli.search.candidate import Candidate
 from loom_cli.search.engine import Found, find
-from loom_cli.search.request import Hit, SearchRequest, SearchResults
+from loom_cli.search.request import Explanation, SearchRequest
 from loom_cli.search.snippets import Excerpt, excerpt
 from loom_cli.search.source import Source
+
+
+class Hit(ListedNote):
+    """A note that was found. `line` is a line of its file, and `passage` the text around it."""
+
+    score: float
+    line: int
+    snippet: str
+    passage: str
+    explain: Explanation | None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {key: value for key, value in super().to_dict().items() if key != "explain" or value}
+
+
+class SearchResults(Listing[Hit]):
+    """Hits, best first. `mode` is the one that was used, and `warnings` say why if it is lesser.
+
+    `searched_instead` holds, for each word that no note has, the word that was found in its place.
+    """
+
+    mode: str = "bm25"
+    warnings: list[str] = field(default_factory=list)
+    searched_instead: dict[str, str] = field(default_factory=dict)
 
 
 class Searched(NamedTuple):

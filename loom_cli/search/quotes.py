@@ -33,12 +33,13 @@ _LONG_CLAUSE = 6
 # How many terms may stand in a note for each part that was passed over.
 _GAP_TERMS = 15
 _OF_ANY_FAILURE = """error err exception fail failure fatal panic assert assertion assertionerror test
-    expected received actual got want true false none null nil equal exit code status command"""
+    expected received actual got want true false none null nil equal exit code status"""
 # A number without a letter, a duration, a hash or an address.
 _CHANGING = r"\W*+(?:[\d.:,T/+-]++(?:[mnu]?s|Z)?|(?:0x)?(?=[a-f-]*\d)[\da-f-]{7,}+)\W*+"
 # These numbers do name an error: a port, and an HTTP status.
 _TELLING_NUMBER = r"(?:(?:\d\.\d++|localhost|:|\]):|^\W*+(?=[45]\d\d\W*+$))(\d{2,5})\W*+$"
-_PATH = r"\W*+(?:\w:)?[\w.~@-]*+(?<![@\w])[/\\].*[/\\]([^/\\]++)"
+# The file's name in a path. A package such as @shop/ui/button is no path.
+_PATH = r"(?!\W*@)[^/\\]*+[/\\].*[/\\]([^/\\]++)"
 _PLACE_IN_FILE = r"(?<=\.)([a-z]{1,4})(?::\d++|\(\d++,\d++\))++"
 
 
@@ -67,12 +68,15 @@ def quoting(db: Database, messages: Sequence[str], condition: Condition) -> list
 
 
 def _forms_of(message: str) -> Iterator[str]:
-    """What a note may quote of it: all, its first sentence, the cause after a colon, or a long clause."""
+    """What a note may quote of it: all, its start, the cause after a colon, or a long clause."""
+    yield from re.findall(r"^[Tt]est\w+", message)  # The name of a test that failed.
     clauses = re.split(r": +| - ", message)[:6]
     for first, clause in enumerate(clauses):
         rest = ": ".join(clauses[first:])
         yield rest
         yield re.split(r"(?<=\S)[.;?] +| \((?=\S*[/\\])", rest)[0]
+        if up_to_last_name := re.match(r".*\S['\"`](?= )", rest):
+            yield up_to_last_name[0]
         if len(clause.split()) >= _LONG_CLAUSE:
             yield clause
 
@@ -98,8 +102,7 @@ def _surprise(pieces: Sequence[str]) -> float:
     text = " ".join(pieces)
     terms = [term for term in query_terms(text) if term.isalnum() and term not in STOP_WORDS]
     terms = [term for term in terms if term not in generic]
-    # One name, such as `TimeoutError`, is a kind of error. A test's long name is one error.
-    if len(text.split()) < 2 and len(terms) < 4:
+    if re.fullmatch(r"\S*(?:Error|Exception)\W*", text):  # That is a kind of error, and not one error.
         return 0
     return sum(-math.log(frequency(term, ())) for term in terms)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Container, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
@@ -21,8 +20,8 @@ from loom_cli.search.request import SearchRequest
 from loom_cli.search.source import Source
 
 # A note that fits far less than the best is padding. Chance moves a fit with the root of the number of
-# words, so the gap that counts as far is this many times that root.
-BELOW_BEST = 0.9
+# words, so the gap that counts as far is this many times that root, and no less than the second figure.
+BELOW_BEST, LEAST_GAP = 0.9, 3.0
 # In a brief that is not strict, so is one with less than this share of the best score,
 SHARE_OF_BEST = {"bm25": 0.4, "hybrid": 0.6}
 # and one whose words in common speak for it less than this. Those that it lacks do not count there.
@@ -31,13 +30,11 @@ LEAST_IN_COMMON = 2.0
 PASTE_TERMS = 40
 # What the first or last line loses, since it may not be the one that asks.
 END_OF_PASTE = 0.7
-# The model is no help with a task whose words are all as frequent as this, such as "commit and push".
-EVERYDAY = 1.5e-3
+# The model is no help with a task whose words are all this frequent, such as "run the tests".
+ROUTINE = 2e-3
 
 _ASKING_CHARS = 400
-# Of a longer task, a strict brief weighs this much of the start and of the end. Errors count anywhere.
 _HEAD_CHARS, _TAIL_CHARS = 1200, 400
-_STRICT_CANDIDATES = 20
 
 
 class Match(NamedTuple):
@@ -84,27 +81,28 @@ def fitting(source: Source, task: str, wanted: Wanted, sensitivity: str, mode: s
     """Only the notes that plainly fit the task, which is often none."""
     if prompts.only_steers(task):
         return Choice()
-    short = task if len(task) <= _HEAD_CHARS + _TAIL_CHARS else f"{task[:_HEAD_CHARS]}\n{task[-_TAIL_CHARS:]}"
-    # No word is taken for a slip, and no quotation is sought as it stands: only the fit decides.
-    queries = [query._replace(phrases=[], identifiers=[]) for query in _queries(short)]
-    requests = [
-        SearchRequest(
-            query, wanted.condition, "bm25", 1, boost=True, may_guess=False, spare=_STRICT_CANDIDATES
-        )
-        for query in queries
-    ]
+    # A quotation counts for no more than its words.
+    queries = [query._replace(phrases=[], identifiers=[]) for query in _queries(weighed_part(task))]
+    requests = [SearchRequest(query, wanted.condition, "bm25", 1, True, is_strict=True) for query in queries]
     found = [find(source, request) for request in requests]
-    least = fit.least_fit(found[0].terms.note_count, sensitivity)
+    least = fit.least_fit(found[0].terms, sensitivity)
     weighed = _weighed(found)
     quoting = _quoting(source, failures.labelled_errors(task), wanted.condition)
     if source.semantic and mode == "auto" and not quoting and _model_could_matter(found, weighed, least):
         found = [find(source, request._replace(mode=mode)) for request in requests]
         weighed = _weighed(found)
     judged = _fresh_first(
-        source, _judged(weighed, least, BELOW_BEST * math.sqrt(max(len(queries[0].terms), 4)))
+        source, _judged(weighed, least, max(BELOW_BEST * math.sqrt(len(queries[0].terms)), LEAST_GAP))
     )
     warnings = list(dict.fromkeys(warning for one in found for warning in one.meaning.warnings))
     return Choice(_cut(quoting + judged, wanted), least, found[0].is_miss and not quoting, warnings)
+
+
+def weighed_part(task: str) -> str:
+    """What a strict brief weighs of a task. Its errors count wherever they stand."""
+    if len(task) <= _HEAD_CHARS + _TAIL_CHARS:
+        return task
+    return f"{task[:_HEAD_CHARS]}\n{task[-_TAIL_CHARS:]}"
 
 
 def related(source: Source, task: str, wanted: Wanted) -> Choice:
@@ -129,9 +127,11 @@ def _queries(task: str) -> list[Query]:
 
 
 def _sentences(text: str) -> list[list[str]]:
-    """The terms of each."""
-    sentences = dict.fromkeys(re.split(r"[\r\n\u3002\uff01\uff1f]|(?<=[.!?])\s", text))
-    return list(filter(None, map(query_terms, sentences)))
+    """The terms of each, if there are several."""
+    for end in (". ", "! ", "? ", "\u3002", "\uff01", "\uff1f"):
+        text = text.replace(end, "\n")
+    sentences = dict.fromkeys(text.splitlines())
+    return list(filter(None, map(query_terms, sentences))) if len(sentences) > 1 else []
 
 
 def _weighed(found: Sequence[Found]) -> list[Match]:
@@ -172,7 +172,7 @@ def _model_could_matter(found: Sequence[Found], weighed: Sequence[Match], least:
 
     def could_reach(one: Found) -> bool:
         frequencies = fit.usual_frequencies(one).values()
-        if min(frequencies, default=1) >= EVERYDAY:
+        if min(frequencies, default=1) >= ROUTINE:
             return False
         words = max(best, fit.of_no_word(len(frequencies)))
         return words + fit.most_by_meaning(one, len(frequencies)) >= least
@@ -185,6 +185,8 @@ def _judged(weighed: Sequence[Match], least: float, gap: float) -> list[Match]:
     best = _best_fit(weighed)
 
     def judged(match: Match) -> Match:
+        if match.refusal:
+            return match
         if _total(match) < least:
             return match._replace(refusal="it does not fit well enough")
         if _total(match) < best - gap:

@@ -57,7 +57,7 @@ def weigh_terms(
     forms = _forms(db, query, json.loads(languages))
     held = {term: _count(db, forms, term) for term in query.terms}
     guesses = {}
-    if query.is_short and request.may_guess:  # A long query has words to spare.
+    if query.is_short and not request.is_strict:  # A long query has words to spare.
         lacking = [term for term in query.terms if not held[term] and not taught.get(term)]
         guesses = spelling.guess(db, query, lacking, {one or ENGLISH for one in forms})
     for term, spellings in guesses.items():

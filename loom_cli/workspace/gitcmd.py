@@ -5,10 +5,8 @@ from __future__ import annotations
 import os
 import re
 import subprocess
-import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from pathlib import Path
 
 from loom_cli.errors import GitError
 
@@ -139,6 +137,9 @@ def commit_times(git: Git, files: Sequence[str] = ()) -> dict[str, int]:
 
 def run_on_texts(arguments: Sequence[str], texts: Sequence[str]) -> subprocess.CompletedProcess[bytes]:
     """Run a command that compares files, on temporary files with these texts."""
+    import tempfile
+    from pathlib import Path
+
     with tempfile.TemporaryDirectory(prefix="loom-") as folder:
         names = [str(number) for number in range(len(texts))]
         for name, text in zip(names, texts, strict=True):

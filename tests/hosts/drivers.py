@@ -45,7 +45,7 @@ class Claude(Driver):
         program = next(self.packages.glob("@anthropic-ai/claude-code-*/claude"))
         variables = {"ANTHROPIC_BASE_URL": self.server.url, "ANTHROPIC_API_KEY": self.key}
         variables["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
-        allowed = ["--permission-mode", "default", "--allowedTools", "Bash,Read,Write,Agent,mcp__loom"]
+        allowed = ["--permission-mode", "default", "--allowedTools", "Bash,Read,Edit,Write,Agent,mcp__loom"]
         return [program, "-p", prompt, *options, *allowed], variables
 
     def shell(self, command):
@@ -56,6 +56,15 @@ class Claude(Driver):
 
     def write(self, path, text):
         return Step(tool="Write", arguments={"file_path": str(self.project / path), "content": text})
+
+    def read_lines(self, path, first):
+        return Step(
+            tool="Read", arguments={"file_path": str(self.project / path), "offset": first, "limit": 20}
+        )
+
+    def edit(self, path, old, new):
+        given = {"file_path": str(self.project / path), "old_string": old, "new_string": new}
+        return Step(tool="Edit", arguments=given)
 
     def mcp(self, tool, **arguments):
         return Step(tool=f"mcp__loom__{tool}", arguments=arguments)
@@ -87,6 +96,14 @@ class Codex(Driver):
     def write(self, path, text):
         return self.call("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{text}\n*** End Patch")
 
+    def read_lines(self, path, first):
+        return self.shell(f"nl -ba {path} | sed -n {first},{first + 19}p")
+
+    def edit(self, path, old, new):
+        return self.call(
+            "apply_patch", f"*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch"
+        )
+
     def mcp(self, tool, **arguments):
         return self.call(f"mcp__loom__{tool}", arguments)
 
@@ -112,6 +129,15 @@ class Gemini(Driver):
 
     def write(self, path, text):
         return Step(tool="write_file", arguments={"file_path": path, "content": text})
+
+    def read_lines(self, path, first):
+        return Step(
+            tool="read_file", arguments={"file_path": path, "start_line": first, "end_line": first + 19}
+        )
+
+    def edit(self, path, old, new):
+        given = {"file_path": path, "old_string": old, "new_string": new, "instruction": "Change it."}
+        return Step(tool="replace", arguments=given)
 
     def mcp(self, tool, **arguments):
         return Step(tool=f"mcp_loom_{tool}", arguments=arguments)

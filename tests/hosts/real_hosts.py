@@ -91,6 +91,27 @@ def test_a_check_that_fails_last_is_a_failure(start, driver):
     assert credit(notebook_of(host)) == {"pool-size": (1, 0)}
 
 
+@pytest.mark.parametrize("driver", [Claude, Codex, Gemini])
+def test_a_note_comes_at_its_error_and_at_its_lines(start, driver):
+    host = start(driver)
+    (core := host.project / "core.py").write_text("".join(f"v{number} = 0\n" for number in range(1, 401)))
+    notebook = Notebook.open(host.project / "notebook")
+    notebook.write("Old environment", "For `No module named 'ledgerlib'`, run make venv.")
+    notebook.write("Order", "Never sort these.", about=f"{core}:100-110")
+    notebook.write("Units", "These are cents.", about=f"{core}:200-210")
+    script = [
+        host.shell("python3 -c 'import ledgerlib'"),
+        host.read_lines("core.py", 300),
+        host.edit("core.py", "v305 = 0", "v305 = 1"),
+        host.read_lines("core.py", 95),
+        host.edit("core.py", "v205 = 0", "v205 = 1"),
+        Step("Done."),
+    ]
+    requests = host.converse("Hello", script)
+    texts = "run make venv", "Never sort these.", "These are cents."
+    assert [next(at for at, one in enumerate(requests) if text in one) for text in texts] == [1, 4, 5]
+
+
 def test_a_subagent_works_in_its_parents_run(start):
     host = start(Claude)
     task = {"description": "Look", "prompt": "Look", "subagent_type": "general-purpose"}

@@ -45,6 +45,20 @@ def test_speed(collection):
     assert "update 10 / floor" in output
 
 
+def test_delivery(tmp_path):
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes/pool.md").write_text("# Payments time out\n\nThe connection pool runs dry.")
+    asked = [{"text": text, "note": "pool"} for text in ("why do payments time out?", "checkout hangs")]
+    (tmp_path / "casual.jsonl").write_text("".join(json.dumps(row) + "\n" for row in asked))
+    (prompts := tmp_path / "prompts.jsonl").write_text(
+        '["commit this", "my swimming pool runs dry"]\n["hello"]'
+    )
+    output = output_of("delivery.py", tmp_path, "--unrelated", prompts, "--timed", "1")
+    assert "casual prompts: found 0.500, right of those shown 1.000" in output
+    assert "unrelated: silent 0.667, clean conversations 0.500" in output
+    assert "a prompt that brings up none: median" in output
+
+
 def test_trust(collection):
     assert "in the top 3: 1 of 2" in output_of("trust.py", "duplicates", collection)
     assert output_of("trust.py", "alarms", collection) == "0 alarms in 4 files"

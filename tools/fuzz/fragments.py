@@ -107,3 +107,9 @@ SHELL = _pieces(
 LINES = _pieces(
     "a\u00a7", "a\n", "b\n", "\u00a7\n", "\n\n", "<<<<<<< a\n", "=======\n", ">>>>>>> b\n", "<" * 47 + " \n"
 )
+OUTPUT = [
+    *"\n a1./'\"(-",
+    *(": ", "\x1b[", "E   ", "Error", "error: ", "FAILED a::", "a.py:1:2: ", "1 failed", "No module named "),
+    *("<ide_a>", "</ide_a>", "</", "<system-\u00a7>", "\u7ee7\u7eed"),
+]
+RECORD = ["## Fix\n", "## Problem\n", "## Status\n", "**Fix:** ", "Status: ", "superseded by "]

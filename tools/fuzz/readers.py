@@ -10,13 +10,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from loom_cli import LoomError, Notebook, analyser, times
+from loom_cli import LoomError, Notebook, analyser, failures, prompts, times
+from loom_cli.brief.answer import answer_in
 from loom_cli.conversations import naming, shell
 from loom_cli.embedding.passages import split_passages
 from loom_cli.git.note_merge import merge_note
 from loom_cli.git.text_merge import merge_text
 from loom_cli.hosts.json_settings import JsonSettings
 from loom_cli.hosts.toml_settings import edited_toml
+from loom_cli.index.filters import Condition
 from loom_cli.learning.records import parse_records
 from loom_cli.markdown import code_ranges, sections
 from loom_cli.markdown.links import links
@@ -26,6 +28,9 @@ from loom_cli.notes.labels import label_key, read_tags
 from loom_cli.notes.layout import title_words
 from loom_cli.notes.links import find_links, name_key
 from loom_cli.notes.model import NoteFile
+from loom_cli.notes.status import outdated
+from loom_cli.search.candidate import Clues
+from loom_cli.search.quotes import quoting
 from loom_cli.search.snippets import excerpt
 from loom_cli.secrets.guard import Guard
 from loom_cli.workspace import globs
@@ -154,6 +159,20 @@ def _events(text: str) -> None:
             notebook.hook(event | {"session_id": "s", "cwd": folder}, host="claude")
 
 
+def _output(text: str) -> None:
+    notebook = Notebook.in_memory(author="a")
+    notebook.write("a needle", text[:200] + "a")
+    failures.shows_failure(text)
+    messages = failures.error_messages(text)
+    notebook._partition.source().index.read(lambda db: quoting(db, messages, Condition({})))
+    prompts.only_steers(prompts.typed_part(text))
+
+
+def _answer(text: str) -> None:
+    answer_in(text, "a", Clues({"a": 1}, None, ""))
+    outdated(None, text + " superseded status")
+
+
 def _json_settings(text: str) -> None:
     for whole in text, f'{{{text} "z": 1}}', f'{{"z": {text}}}':
         with suppress(LoomError):
@@ -214,6 +233,8 @@ READERS = {
     "records": Reader(fragments.JSON, _records),
     "shell": Reader(fragments.SHELL, _shell),
     "events": Reader([*fragments.SHELL, *fragments.WORDS], _events),
+    "output": Reader(fragments.OUTPUT, _output),
+    "answer": Reader([*fragments.MARKDOWN, *fragments.RECORD], _answer),
     "json-settings": Reader(fragments.JSON, _json_settings),
     "toml-settings": Reader(fragments.TOML, _toml_settings),
     "import": Reader([*fragments.JSON, *fragments.GLOBS], _import),

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from loom_cli.memory.store import MemoryEntry
     from loom_cli.notes.model import ListedNote
     from loom_cli.runs.verdicts import RunInfo
-    from loom_cli.search.request import Hit, SearchResults
+    from loom_cli.search.hits import Hit, SearchResults
     from loom_cli.search.similar import SimilarNote
     from loom_cli.transfer.importer import ImportResult
     from loom_cli.upkeep.doctor import Diagnosis

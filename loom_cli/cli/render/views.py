@@ -29,8 +29,8 @@ if TYPE_CHECKING:
     from loom_cli.notes.fields import Value
     from loom_cli.notes.model import ListedNote, ReadNote
     from loom_cli.results import Listing
+    from loom_cli.search.hits import SearchResults
     from loom_cli.search.listing import NoteStream
-    from loom_cli.search.request import SearchResults
     from loom_cli.workspace.grep import GrepResult
 
 __all__ = ["learning", "trust", "upkeep"]
