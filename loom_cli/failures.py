@@ -36,13 +36,34 @@ _SHELL_COMPLAINT = (
     r"(?m)(?:command not found|No such file or directory|Permission denied|No module named .*)$"
 )
 # Tools print these with every failure, so a note that quotes one is not about this failure.
-_BOILERPLATE = (
-    r"(?i)^(?:[$>] |at |warn|hint|note|help|raise |throw |traceback|=|_{3}|make(?:\[\d+\])?: \*+ \[)"
-    r"|exit(?:ed)?(?: with)? (?:code|status)|(?:command|task|script|build|tests?) failed|complete log"
-    r"|while importing test|error collecting|during (?:collection|handling)|direct cause|previous error"
-    r"|is related to npm|following articles|lifecycle|for more information"
-    r"|to rerun|re-run|full stack trace|\] (?:-> )?\[help|\b\d+ (?:fail|error|pass)"
+_BOILERPLATE_STARTS = (
+    "$ ",
+    "> ",
+    "at ",
+    "warn",
+    "hint",
+    "note",
+    "help",
+    "raise ",
+    "throw ",
+    "traceback",
+    "=",
+    "___",
 )
+_BOILERPLATE = """exit code,exit status,exited with,command failed,task failed,script failed,build failed
+test failed,tests failed,complete log,while importing test,error collecting,during collection,during handling
+direct cause,previous error,is related to npm,following articles,lifecycle,for more information,to rerun,re-run
+full stack trace,] [help,] -> [help,: *** ["""
+_COUNT = r"\b\d+ (?:fail|error|pass)"
+
+
+def _is_boilerplate(line: str) -> bool:
+    line, phrases = line.lower(), _BOILERPLATE.replace("\n", ",").split(",")
+    return (
+        line.startswith(_BOILERPLATE_STARTS)
+        or any(map(line.__contains__, phrases))
+        or bool(re.search(_COUNT, line))
+    )
 
 
 def _plain_ends(output: str) -> str:
@@ -79,16 +100,17 @@ def labelled_errors(output: str) -> list[str]:
     messages = []
     for line in _lines(output):
         label = re.search(_FAILED_TEST, line) or re.search(_LABEL, line)
-        if label and not re.search(_BOILERPLATE, line):
+        if label and not _is_boilerplate(line):
             messages.append(line[label.end() :])
     return _first_and_last(messages)
 
 
 def error_messages(output: str) -> list[str]:
     """For a command that has failed: its labelled errors, else its complaints, else how it ends."""
-    labelled = labelled_errors(output)
-    lines = [line for line in _lines(_plain_ends(output)) if not re.search(_BOILERPLATE, line)]
-    return labelled or _first_and_last([line for line in lines if re.search(_COMPLAINT, line)]) or lines[-2:]
+    if labelled := labelled_errors(output):
+        return labelled
+    lines = [line for line in _lines(_plain_ends(output)) if not _is_boilerplate(line)]
+    return _first_and_last([line for line in lines if re.search(_COMPLAINT, line)]) or lines[-2:]
 
 
 def _first_and_last(messages: list[str]) -> list[str]:

@@ -32,8 +32,10 @@ class Meaning(NamedTuple):
 
 
 def compare_query(source: Source, request: SearchRequest) -> Meaning:
+    if request.mode == "bm25":
+        return Meaning("bm25")
     mode = _chosen_mode(request.mode, has_embedder=source.semantic is not None)
-    if source.semantic is None or mode == "bm25" or not request.query.text.strip():
+    if source.semantic is None or not request.query.text.strip():
         return Meaning(mode)
     warnings: list[str] = []
     try:
@@ -48,7 +50,7 @@ def _chosen_mode(mode: str, *, has_embedder: bool) -> str:
         raise InvalidInputError(f"There is no search mode '{mode}'. Use one of {', '.join(MODES)}.")
     if mode == "auto":
         return "hybrid" if has_embedder else "bm25"
-    if mode != "bm25" and not has_embedder:
+    if not has_embedder:
         raise InvalidInputError(
             f"A {mode} search needs an embedder."
             + hint(" Set {}, or use {}.", LOCAL_EMBEDDER, Option("mode", "bm25"))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from loom_cli.learning.standing import add_standing
@@ -19,11 +19,18 @@ if TYPE_CHECKING:
 class Source:
     """It serves one operation, for which its caches are refreshed once."""
 
-    def __init__(self, store: NoteStore, index: Reading, tally: TallyView, semantic: Semantic | None) -> None:
+    def __init__(
+        self, store: NoteStore, index: Reading, tally: TallyView, semantic: Callable[[], Semantic | None]
+    ) -> None:
         self.store = store
         self.index = index
         self.tally = tally
-        self.semantic = semantic
+        self._semantic = semantic
+
+    @property
+    def semantic(self) -> Semantic | None:
+        """None without an embedder. Its modules are loaded only for a search that asks."""
+        return self._semantic()
 
     @property
     def skipped(self) -> list[Skipped]:

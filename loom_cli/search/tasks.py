@@ -88,7 +88,7 @@ def fitting(source: Source, task: str, wanted: Wanted, sensitivity: str, mode: s
     least = fit.least_fit(found[0].terms, sensitivity)
     weighed = _weighed(found)
     quoting = _quoting(source, failures.labelled_errors(task), wanted.condition)
-    if source.semantic and mode == "auto" and not quoting and _model_could_matter(found, weighed, least):
+    if mode == "auto" and not quoting and _model_could_matter(found, weighed, least) and source.semantic:
         found = [find(source, request._replace(mode=mode)) for request in requests]
         weighed = _weighed(found)
     judged = _fresh_first(
