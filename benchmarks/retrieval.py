@@ -22,8 +22,8 @@ from beir import Document, Query, read_corpus, read_queries
 from rank_bm25 import BM25Okapi
 
 from loom_cli import Notebook
-from loom_cli.languages import LANGUAGES, language_of
 from loom_cli.limits import QUERY_CHARS
+from loom_cli.text.languages import LANGUAGES, language_of
 
 Ranker = Callable[[str], list[str]]
 

@@ -23,13 +23,17 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
     from datetime import timedelta
 
-    from loom_cli.brief.gather import Brief
+    from loom_cli.brief.builder import Brief
+    from loom_cli.doctor.diagnosis import Diagnosis
+    from loom_cli.doctor.duplicates import CopyGroup
     from loom_cli.embedding.embedders import Embedder
     from loom_cli.embedding.semantic import EmbedResult
     from loom_cli.git.driver import GitSetup
     from loom_cli.git.sync import SyncResult
     from loom_cli.hosts.connect import Connection
     from loom_cli.index.filters import Filters
+    from loom_cli.links.graph import Links
+    from loom_cli.links.move import MoveResult
     from loom_cli.memory.store import Memory
     from loom_cli.notes.changes import Author, Tags
     from loom_cli.notes.diff import Diff
@@ -37,6 +41,10 @@ if TYPE_CHECKING:
     from loom_cli.notes.note_files import NoteFiles
     from loom_cli.notes.parts import Lines
     from loom_cli.notes.properties import Settings
+    from loom_cli.prune.prune import PruneResult
+    from loom_cli.removal.redact import Redaction
+    from loom_cli.removal.trash_bin import TrashBin
+    from loom_cli.runs.stats import Stats
     from loom_cli.runs.verdicts import RunInfo
     from loom_cli.search.hits import SearchResults
     from loom_cli.search.listing import NoteStream
@@ -45,15 +53,7 @@ if TYPE_CHECKING:
     from loom_cli.times import Since
     from loom_cli.transfer.importer import ImportResult
     from loom_cli.transfer.jsonl import ExportResult
-    from loom_cli.transfer.sources import Place
-    from loom_cli.upkeep.doctor import Diagnosis
-    from loom_cli.upkeep.likeness import CopyGroup
-    from loom_cli.upkeep.link_graph import Links
-    from loom_cli.upkeep.move import MoveResult
-    from loom_cli.upkeep.prune import PruneResult
-    from loom_cli.upkeep.redact import Redaction
-    from loom_cli.upkeep.stats import Stats
-    from loom_cli.upkeep.trash_bin import TrashBin
+    from loom_cli.transfer.streams import Place
     from loom_cli.workspace.files import EditResult
     from loom_cli.workspace.grep import GrepResult
 
@@ -179,7 +179,7 @@ class Notebook:
 
         With `NOTE#Heading` the body is that section, and with `lines` such as "10-25" those of the file.
         """
-        return self._partition.with_standing(*self._read(note, version, lines))
+        return self._partition.with_counts(*self._read(note, version, lines))
 
     def read_text(self, note: str, *, version: int | str | None = None, lines: Lines | None = None) -> Note:
         """Like `read`, without the counts and the cost of summing them. Each doubt is a warning."""
@@ -374,7 +374,7 @@ class Notebook:
         from loom_cli.runs.marks import mark_note
 
         marked = mark_note(self._partition, self.author, note, verdict, why, query)
-        return self._partition.with_standing(marked, marked.to_note())
+        return self._partition.with_counts(marked, marked.to_note())
 
     @overload
     def runs(
@@ -420,8 +420,8 @@ class Notebook:
         **filters: Unpack[Filters],
     ) -> PruneResult:
         """Trash or `archive` old notes that never helped, whoever owns them. `confirm` sees a dry run."""
-        from loom_cli.upkeep.prune import prune
-        from loom_cli.upkeep.retention import Policy
+        from loom_cli.prune.policy import Policy
+        from loom_cli.prune.prune import prune
 
         policy = Policy(
             older_than,
@@ -438,13 +438,13 @@ class Notebook:
     @property
     def trash(self) -> TrashBin:
         """What was deleted in the last 30 days: list, restore, empty."""
-        from loom_cli.upkeep.trash_bin import TrashBin
+        from loom_cli.removal.trash_bin import TrashBin
 
         return TrashBin(self._partition)
 
     def redact(self, note: str | None = None, *, text: str | None = None, force: bool = False) -> Redaction:
         """Take a note's secrets, or `text`, out of it and its revisions, and of records, caches and trash."""
-        from loom_cli.upkeep.redact import redact
+        from loom_cli.removal.redact import redact
 
         return redact(self._partition, Actor(self.author, force), note, text)
 
@@ -470,8 +470,8 @@ class Notebook:
         **filters: Unpack[Filters],
     ) -> Listing[SimilarNote] | Listing[CopyGroup]:
         """The notes nearest to a note or a text, 10 by default. With neither, the groups of near copies."""
+        from loom_cli.doctor.duplicates import copy_groups, similar_notes
         from loom_cli.index.filters import Condition
-        from loom_cli.upkeep.likeness import copy_groups, similar_notes
 
         if note is None and text is None:
             return copy_groups(self._partition, Condition(filters), limit)
@@ -527,7 +527,7 @@ class Notebook:
 
         `file` brings up the notes that are about those files. `explain` says why each note was chosen or not.
         """
-        from loom_cli.brief.gather import BriefRequest, make_brief
+        from loom_cli.brief.builder import BriefRequest, make_brief
 
         files = [file] if isinstance(file, str) else [*(file or ())]
         request = BriefRequest(task, max_chars, filters, strict, limit, files=files, explain=explain)
@@ -535,26 +535,26 @@ class Notebook:
 
     def links(self, note: str) -> Links:
         """The links from a note, and those to it."""
-        from loom_cli.upkeep.link_graph import links_of
+        from loom_cli.links.graph import links_of
 
         return links_of(self._partition, self._find(note))
 
     def mv(self, note: str, slug: str, *, force: bool = False) -> MoveResult:
         """Move a note of your own with its history and counts. Its old slug still resolves."""
-        from loom_cli.upkeep.move import move_note
+        from loom_cli.links.move import move_note
 
         return move_note(self._partition, Actor(self.author, force), self._find(note), slug)
 
     def stats(self, *, limit: int = 10, since: Since | None = None) -> Stats:
         """Whether notes help, which do, which are never read, and which searches found nothing."""
-        from loom_cli.upkeep.stats import gather_stats
+        from loom_cli.runs.stats import gather_stats
 
         return gather_stats(self._partition, limit, since)
 
     def doctor(self, *, fix: bool = False, all_users: bool = False) -> Diagnosis:
         """The problems in the notebook's files. `fix` makes the repairs that lose nothing."""
         from loom_cli.conversations.health import add_health
-        from loom_cli.upkeep.doctor import diagnose
+        from loom_cli.doctor.diagnosis import diagnose
 
         diagnosis = diagnose(self._partitions(all_users), self.author, fix)
         if self.root:
@@ -609,12 +609,12 @@ class Notebook:
 
     def export(self, target: Place) -> ExportResult:
         """Write the notebook as JSON Lines to a path or a binary file. From the root, users too."""
-        from loom_cli.transfer.sources import export_to
+        from loom_cli.transfer.streams import export_to
 
         return export_to(self._partition, target)
 
     def import_(self, source: Place, *, dry_run: bool = False) -> ImportResult:
         """Take in an export, or the folder of a loomflow workspace. Nothing is overwritten."""
-        from loom_cli.transfer.sources import import_from
+        from loom_cli.transfer.streams import import_from
 
         return import_from(self._partition, source, dry_run)

@@ -18,7 +18,7 @@ from loom_cli.notes.model import Note, NoteFile, ReadNote
 from loom_cli.notes.store import NoteStore
 from loom_cli.results import Reporter
 from loom_cli.secrets.guard import Guard
-from loom_cli.workspace import paths
+from loom_cli.workspace import dot_loom, paths
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.config import Config, load_config
 
@@ -131,7 +131,7 @@ class Partition:
         return None
 
     def _deleted(self, name: str) -> NotFoundError | None:
-        if self.backend.kind(paths.TRASH) is None or not self.store.trash.holds_note(name):
+        if self.backend.kind(dot_loom.TRASH) is None or not self.store.trash.holds_note(name):
             return None
         return NotFoundError(
             f"There is no note '{name}': it was deleted."
@@ -154,14 +154,14 @@ class Partition:
             self.reporter.warn(f"{error.path}: " + error.reason)
         return note, Note(**shown.info(), **shown.seldom_set(), body=part_of(shown, heading, lines))
 
-    def with_standing(self, note: NoteFile, shown: Note) -> ReadNote:
+    def with_counts(self, note: NoteFile, shown: Note) -> ReadNote:
         """A note, or a revision of it, with its counts and disputes."""
-        from loom_cli.learning.standing import add_standing
+        from loom_cli.learning.note_counts import add_counts
         from loom_cli.notes.counts import header_counts
 
         found = ReadNote(**vars(shown), **header_counts(note)._asdict())
         found.id = note.id  # A revision may be from before the note had one.
-        add_standing([found], tally := self.tally.view(), self.store)
+        add_counts([found], tally := self.tally.view(), self.store)
         self._add_staleness(found)
         found.id = shown.id
         for one in tally.skipped[:3]:
@@ -180,8 +180,8 @@ class Partition:
             Staleness(self.tally.view(), self.store).add_to([note])
 
     def warn_of_doubts(self, note: NoteFile, shown: Note) -> None:
-        if note.ties or self.backend.kind(paths.MARKS):  # Otherwise a plain read need not load SQLite.
-            found = self.with_standing(note, shown)
+        if note.ties or self.backend.kind(dot_loom.MARKS):  # Otherwise a plain read need not load SQLite.
+            found = self.with_counts(note, shown)
             shown.about, shown.stale, shown.stale_because = found.about, found.stale, found.stale_because
             doubts = found.doubts
         else:
@@ -194,7 +194,7 @@ class Partition:
         from loom_cli.workspace.cache import wipe
 
         self.vectors.forget(slugs)
-        wipe(self.backend, kept=["vectors.db"])
+        wipe(self.backend, kept=[dot_loom.VECTORS])
 
     def _tell_vectors(self, changes: NoteChanges) -> None:
         """The change stands if this fails. Forgetting comes last: a moved note reuses its vectors."""

@@ -19,9 +19,9 @@ from statistics import geometric_mean
 
 import wordfreq
 
-from loom_cli.analyser import query_terms
-from loom_cli.languages import ENGLISH, LANGUAGES
 from loom_cli.search.background import OTHER_SCRIPTS, is_latin
+from loom_cli.text.analyser import query_terms
+from loom_cli.text.languages import ENGLISH, LANGUAGES
 
 HEADER = """\
 # How often a word occurs in a million words of developers' talk. Made by tools/count_words.py.

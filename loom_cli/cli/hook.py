@@ -14,6 +14,7 @@ from loom_cli.conversations.local import Local
 from loom_cli.errors import InvalidInputError, LimitError, LoomError, NotFoundError
 from loom_cli.hosts import sender
 from loom_cli.hosts.host import text_at
+from loom_cli.workspace import dot_loom
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def find_root(named: str | None, folders: list[str]) -> str:
         below = None
         while folder != below:
             for name in [named] if named else [".", "notebook"]:
-                if os.path.isfile(os.path.join(folder, name, ".loom", "config.toml")):
+                if os.path.isfile(os.path.join(folder, name, dot_loom.CONFIG)):
                     return os.path.join(folder, name)
             folder, below = os.path.dirname(folder), folder
     raise NotFoundError("There is no notebook for this folder. Run `loom init`, and then `loom connect`.")
@@ -114,12 +115,12 @@ class HookProcess:
     def _open_partition(self, user: str | None) -> Partition:
         from loom_cli.partition import Storage, user_folder
         from loom_cli.results import Reporter
-        from loom_cli.workspace import hurry
+        from loom_cli.workspace import deadline
         from loom_cli.workspace.disk import DiskBackend
 
         if self._storage is None:
             self._own_group()
-            self._hurry = hurry.within(self._started + _HURRY * self._seconds - time.monotonic())
+            self._hurry = deadline.within(self._started + _HURRY * self._seconds - time.monotonic())
             self._hurry.__enter__()  # For the rest of the process.
             self._storage = Storage(DiskBackend(self._root), self._setting("embedder"), Reporter(self._log))
         return self._storage.partition(user_folder(user))

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from loom_cli.cli.render.output import Output
+from loom_cli.workspace import dot_loom
 
 if TYPE_CHECKING:
     from loom_cli.notebook import Notebook
@@ -58,7 +59,7 @@ class Session:
 
 
 def _conversation(root: str | None) -> str | None:
-    if root is None or not os.path.isdir(os.path.join(root, ".loom", "local", "hooks")):
+    if root is None or not os.path.isdir(os.path.join(root, dot_loom.HOOKS)):
         return None  # No hook has run here, so nothing more need be loaded.
     from loom_cli.conversations.joining import run_of_shell
 

@@ -60,7 +60,7 @@ def parse_ties(value: object) -> list[Tie]:
     return ties
 
 
-class Source:
+class CodeFile:
     """A file's content. Its line ends, and a byte-order mark, do not count."""
 
     def __init__(self, data: bytes) -> None:

@@ -7,7 +7,7 @@ import re
 from contextlib import suppress
 
 from loom_cli import limits
-from loom_cli.code.ties import Lines, Source, Tie
+from loom_cli.code.ties import CodeFile, Lines, Tie
 from loom_cli.errors import InvalidInputError, LoomError, NotFoundError, PathAccessError
 from loom_cli.workspace import paths
 from loom_cli.workspace.config import DEFAULT_FOLDER
@@ -38,7 +38,7 @@ class WorkTree:
     def __init__(self, top: str) -> None:
         self.files = DiskBackend(top)
         self.top = self.files.root
-        self._sources: dict[str, Source | None] = {}
+        self._sources: dict[str, CodeFile | None] = {}
 
     def has(self, path: str) -> bool:
         """Whether a regular file is there, with no link on the way."""
@@ -46,14 +46,14 @@ class WorkTree:
             return paths.is_plain(path) and self.files.kind(path) == "file"
         return False
 
-    def source(self, path: str) -> Source | None:
+    def source(self, path: str) -> CodeFile | None:
         if path not in self._sources:
             if len(self._sources) > 200:
                 self._sources.clear()
             self._sources[path] = None
             with suppress(LoomError):
                 if self.has(path):
-                    self._sources[path] = Source(self.files.read(path, limits.NOTE_BYTES))
+                    self._sources[path] = CodeFile(self.files.read(path, limits.NOTE_BYTES))
         return self._sources[path]
 
     def path_of(self, given: str) -> str:
@@ -88,7 +88,7 @@ class WorkTree:
                     f"'{path or '.'}' is a folder. Name the files that the note is about."
                 )
             raise NotFoundError(f"There is no file '{path}' in the work tree {self.top}. Check the path.")
-        source = Source(self.files.read(path, limits.NOTE_BYTES))
+        source = CodeFile(self.files.read(path, limits.NOTE_BYTES))
         if lines and not 1 <= lines[0] <= lines[1] <= len(source.lines):
             raise InvalidInputError(
                 f"'{path}' has no lines {lines[0]}-{lines[1]}. "

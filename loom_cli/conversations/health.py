@@ -7,13 +7,14 @@ import re
 from datetime import UTC, datetime, timedelta
 
 from loom_cli import times
-from loom_cli.conversations.local import FIRED, FOLDER, LOG, Local
+from loom_cli.conversations.local import FIRED, LOG, Local
+from loom_cli.doctor.diagnosis import Diagnosis, HostState
 from loom_cli.errors import LoomError
 from loom_cli.hosts import NAMES, host_named
 from loom_cli.hosts.host import Host
 from loom_cli.hosts.project import Project, project_of
 from loom_cli.results import Problem
-from loom_cli.upkeep.doctor import Diagnosis, HostState
+from loom_cli.workspace import dot_loom
 
 _LATELY = timedelta(days=7)
 _CAUSES_SHOWN = 5
@@ -25,7 +26,9 @@ def add_health(diagnosis: Diagnosis, root: str) -> None:
         _add_hosts(diagnosis, local)
         diagnosis.results += _failures(local.read(LOG))
     except (OSError, LoomError) as error:
-        diagnosis.results.append(Problem(FOLDER, None, "warning", f"hooks cannot use this folder. {error}"))
+        diagnosis.results.append(
+            Problem(dot_loom.HOOKS, None, "warning", f"hooks cannot use this folder. {error}")
+        )
 
 
 def _add_hosts(diagnosis: Diagnosis, local: Local) -> None:
@@ -64,5 +67,5 @@ def _failures(log: str) -> list[Problem]:
         number, at, source, cause = lines[-1]
         often = f"{len(lines)} times, last " if len(lines) > 1 else ""
         message = f"a hook ({source}) met trouble {often}at {at}: {cause}"
-        problems.append(Problem(f"{FOLDER}/{LOG}", number, "warning", message))
+        problems.append(Problem(f"{dot_loom.HOOKS}/{LOG}", number, "warning", message))
     return problems

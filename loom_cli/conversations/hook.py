@@ -7,25 +7,25 @@ import time
 
 from loom_cli.conversations import shell
 from loom_cli.conversations.journal import CLOSED, OPEN, Journal, name_of
-from loom_cli.conversations.local import FIRED, FOLDER, Local
+from loom_cli.conversations.local import FIRED, Local
 from loom_cli.conversations.naming import SUFFIXES, named_in
 from loom_cli.errors import InvalidInputError, LoomError
 from loom_cli.hosts import sender
 from loom_cli.hosts.host import Event, Host
+from loom_cli.workspace import dot_loom
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from loom_cli.conversations.briefing import Briefing
+    from loom_cli.conversations.briefs import HookBriefs
     from loom_cli.conversations.conversation import Conversation
-    from loom_cli.conversations.evidence import Evidence
+    from loom_cli.conversations.recorder import Recorder
     from loom_cli.hosts.host import Json
     from loom_cli.partition import Partition, Storage
 
 
 _KEPT_SECONDS = 30 * 86400
-_CONFIG = ".loom/config.toml"
 _LONGEST_PATH = 8192
 
 
@@ -75,20 +75,20 @@ class Hook:
 
         return Conversation(self._open_partition(journal.last("began").get("user")), journal)
 
-    def _briefing(self) -> Briefing:
+    def _briefs(self) -> HookBriefs:
         import shlex
 
-        from loom_cli.conversations.briefing import Briefing
+        from loom_cli.conversations.briefs import HookBriefs
 
-        return Briefing(self._opened(self._journal), self._host, shlex.join(["loom", *self._options]))
+        return HookBriefs(self._opened(self._journal), self._host, shlex.join(["loom", *self._options]))
 
-    def _evidence(self, journal: Journal) -> Evidence:
-        from loom_cli.conversations.evidence import Evidence
+    def _recorder(self, journal: Journal) -> Recorder:
+        from loom_cli.conversations.recorder import Recorder
 
-        return Evidence(self._opened(journal))
+        return Recorder(self._opened(journal))
 
     def _on_start(self, event: Event) -> str:
-        return self._briefing().at_start(event.text)
+        return self._briefs().at_start(event.text)
 
     def _on_compaction(self, _event: Event) -> None:
         """This host takes no answer now, so the next prompt brings the opening again."""
@@ -96,12 +96,12 @@ class Hook:
 
     def _on_prompt(self, event: Event) -> str:
         self._journal.add(active=True)
-        from loom_cli import prompts
+        from loom_cli.text import prompts
 
         prompt = prompts.typed_part(event.text)
         if prompts.only_steers(prompt):
-            return self._briefing().for_prompt("", event.agent) if self._journal.last("owed") else ""
-        return self._briefing().for_prompt(prompt, event.agent)
+            return self._briefs().for_prompt("", event.agent) if self._journal.last("owed") else ""
+        return self._briefs().for_prompt(prompt, event.agent)
 
     def _on_tool(self, event: Event) -> str:
         self._journal.touch()
@@ -120,9 +120,9 @@ class Hook:
         if not set(edited) <= set(self._journal.gathered("edited")):
             self._journal.add(edited=edited)
         if opened := self._notes_among([real[path] for path in (*event.opened, *printed) if path in real]):
-            self._evidence(self._journal).opened(opened)
+            self._recorder(self._journal).opened(opened)
         if written := self._notes_among(edited):
-            self._evidence(self._journal).written(written)
+            self._recorder(self._journal).written(written)
         if not event.takes_context or self._journal.last("holdout"):
             return ""
         told = self._about_the_error(event, steps), self._about_the_files(event, real, printed)
@@ -138,12 +138,12 @@ class Hook:
         is_status_known = event.status is not None and not shell.hides_status(steps)
         if not event.output or shell.only_looks(steps) or (is_status_known and not event.status):
             return ""
-        from loom_cli import failures
+        from loom_cli.text import failures
 
         if not (event.status or failures.shows_failure(event.output)):
             return ""
         messages = failures.error_messages(event.output)
-        return self._briefing().for_errors(messages, event.agent) if messages else ""
+        return self._briefs().for_errors(messages, event.agent) if messages else ""
 
     def _about_the_files(
         self, event: Event, real: dict[str, str], printed: dict[str, list[list[shell.Step]]]
@@ -153,7 +153,7 @@ class Hook:
         from loom_cli.conversations.tied_files import TiedFiles
 
         files = TiedFiles(self._local, self._notes_folder())
-        tied = files.among(list(real.values()), lambda: self._briefing().tied_files())
+        tied = files.among(list(real.values()), lambda: self._briefs().tied_files())
         if not tied:
             return ""
         from loom_cli.conversations.places import lines_at, lines_printed
@@ -165,7 +165,7 @@ class Hook:
             lines = [one for pipeline in printed.get(given, ()) for one in lines_printed(path, pipeline)]
             lines += lines_at(path, event.places[given]) if given in event.places else []
             places += [f"{path}:{first}-{last}" for first, last in lines] or [path]
-        return self._briefing().for_files(places, event.agent)
+        return self._briefs().for_files(places, event.agent)
 
     def _on_command(self, event: Event, steps: list[shell.Step]) -> None:
         for check in self._checks():
@@ -173,14 +173,14 @@ class Hook:
                 passed = shell.has_passed(steps, place, event.status, event.output)
                 self._journal.add(check=check, passed=passed if event.is_finished else None)
         if shell.may_commit(steps):
-            self._evidence(self._journal).claim_commits(event.output, self._journal.active_at or 0)
+            self._recorder(self._journal).claim_commits(event.output, self._journal.active_at or 0)
 
     def _checks(self) -> list[str]:
         """The journal has a copy, since reading the settings would double the time of most events."""
-        path = os.path.join(self._local.root, _CONFIG)
+        path = os.path.join(self._local.root, dot_loom.CONFIG)
         stamp = os.stat(path).st_mtime_ns if os.path.exists(path) else 0
         if [entry["settings"] for entry in self._journal.current("settings")][-1:] != [stamp]:
-            self._journal.add(settings=stamp, checks=self._evidence(self._journal).checks())
+            self._journal.add(settings=stamp, checks=self._recorder(self._journal).checks())
         return list(self._journal.last("checks"))
 
     def _on_reply(self, event: Event) -> None:
@@ -188,7 +188,7 @@ class Hook:
         aliases = {name: slug for entry in self._journal.entries for name, slug in entry.get("aliases", ())}
         slugs = named_in(event.text, self._notes_folder(), aliases)
         if not set(slugs) <= set(self._journal.gathered("named")):
-            self._evidence(self._journal).named(slugs)
+            self._recorder(self._journal).named(slugs)
 
     def _on_end(self, _event: Event) -> None:
         """`tidy` closes it. If that is cut short, the next hook does."""
@@ -226,7 +226,7 @@ class Hook:
             journal.load()
             if journal.is_over:
                 if journal.is_open:
-                    self._evidence(journal).conclude()
+                    self._recorder(journal).conclude()
                 journal.close()
         self._local.remove(journal.name + ".lock")
 
@@ -242,7 +242,7 @@ def take_event(storage: Storage, user: str | None, author: str, event: Json, hos
 
     if storage.backend.root is None or not isinstance(event, dict):
         raise InvalidInputError("A hook needs a notebook on disk, and the event as a dictionary.")
-    with failing_as("write", FOLDER):
+    with failing_as("write", dot_loom.HOOKS):
         hook = Hook(
             Local(storage.backend.root), lambda one: storage.partition(user_folder(one)), user, author
         )

@@ -6,8 +6,8 @@ import os
 import time
 
 from loom_cli.errors import PathAccessError
+from loom_cli.workspace import dot_loom
 
-FOLDER = ".loom/local/hooks"
 LOG = "log"
 #: After a host's name, a file whose time says when it last fired a hook.
 FIRED = ".fired"
@@ -22,9 +22,11 @@ class Local:
 
     def __init__(self, root: str) -> None:
         self.root = os.path.realpath(root)
-        self._folder = os.path.join(self.root, *FOLDER.split("/"))
+        self._folder = os.path.join(self.root, *dot_loom.HOOKS.split("/"))
         if os.path.realpath(self._folder) != self._folder:
-            raise PathAccessError(f"A symbolic link leads to {FOLDER}. Replace it with a real folder.")
+            raise PathAccessError(
+                f"A symbolic link leads to {dot_loom.HOOKS}. Replace it with a real folder."
+            )
 
     def place(self, name: str) -> str:
         return os.path.join(self._folder, name)

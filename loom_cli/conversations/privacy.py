@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from loom_cli.analyser import STOP_WORDS, forms_in, fts_any, query_words
+from loom_cli.text.analyser import STOP_WORDS, forms_in, fts_any, query_words
 from loom_cli.workspace.cache import Database
 from loom_cli.workspace.snapshot import Reading
 

@@ -7,13 +7,14 @@ import os
 import zlib
 
 from loom_cli.conversations.local import Local
+from loom_cli.workspace import dot_loom
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
 # One of these changes with any write by loom, and with any hand edit once a search has seen it.
-_WATCHED = (".", ".loom/local/tmp", ".loom/local/index.db")
+_WATCHED = (".", dot_loom.STAGED, dot_loom.INDEX)
 
 
 class TiedFiles:

@@ -9,7 +9,7 @@ from typing import Any
 from loom_cli.embedding.packing import centre, pack, packed_width
 from loom_cli.embedding.similarity import Similarities
 from loom_cli.embedding.vectors import NoteVectors, Vectors, text_hash
-from loom_cli.workspace import hurry
+from loom_cli.workspace import deadline
 from loom_cli.workspace.cache import from_blob, to_blob
 
 Name = tuple[str, str]
@@ -42,10 +42,10 @@ class Centres:
         if not current:
             return {}
         if lacking := (similar := scan()).lacking(current):
-            usual = min(CATCH_UP_SECONDS, hurry.seconds_left())
-            deadline = time.monotonic() + (usual if seconds is None else seconds)
+            usual = min(CATCH_UP_SECONDS, deadline.seconds_left())
+            give_up_at = time.monotonic() + (usual if seconds is None else seconds)
             for start in range(0, len(lacking), _SETS_AT_ONCE):
-                if time.monotonic() < deadline:
+                if time.monotonic() < give_up_at:
                     self._embed(load(map(_name, lacking[start : start + _SETS_AT_ONCE])), digests, width)
             similar = scan()
         return {_name(from_blob(name)): cosine for name, cosine in similar.cosines().items()}

@@ -10,7 +10,7 @@ import time
 from typing import Any
 
 from loom_cli.errors import EmbedderError
-from loom_cli.workspace import hurry
+from loom_cli.workspace import deadline
 
 _DEFAULT_URL = "https://api.openai.com/v1"
 _PASSING = (408, 409, 429)
@@ -62,7 +62,11 @@ class Endpoint:
                 wait = 0.5 * 2**attempt * random.uniform(0.75, 1) if error.wait is None else error.wait
                 attempt += 1
                 may_help = error.is_passing and (retry_suspect or not error.is_suspect)
-                if not may_help or attempt > self._retries or wait > min(_LONGEST_WAIT, hurry.seconds_left()):
+                if (
+                    not may_help
+                    or attempt > self._retries
+                    or wait > min(_LONGEST_WAIT, deadline.seconds_left())
+                ):
                     raise
                 time.sleep(wait)
 
@@ -92,7 +96,7 @@ class Endpoint:
             # A redirect must not carry the key to another host.
             request.add_unredirected_header(*self._credential())
         try:
-            with urlopen(request, timeout=min(self._timeout, max(hurry.seconds_left(), 0.1))) as response:
+            with urlopen(request, timeout=min(self._timeout, max(deadline.seconds_left(), 0.1))) as response:
                 return bytes(response.read())
         except HTTPError as error:
             with error:

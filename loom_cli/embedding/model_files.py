@@ -11,7 +11,7 @@ from typing import NamedTuple
 from loom_cli.embedding.recipe import SETTINGS
 from loom_cli.errors import EmbedderError, how_to_add
 from loom_cli.hints import Command, hint
-from loom_cli.workspace import hurry
+from loom_cli.workspace import deadline
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 INSTALL_ADVICE = "Install loom with the `semantic` extra. " + how_to_add("semantic")
@@ -85,7 +85,7 @@ def _is_settled(snapshot: Path, file: str) -> bool:
 
 
 def _download(name: str, revision: str | None = None) -> ModelFiles:
-    if hurry.is_on():
+    if deadline.is_on():
         raise EmbedderError(f"The model {name} is not downloaded yet." + hint(" Run {}.", Command("embed")))
     try:
         from huggingface_hub import hf_hub_download, model_info

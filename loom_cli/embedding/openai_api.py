@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from loom_cli.embedding.endpoint import Endpoint, RequestError
-from loom_cli.workspace import hurry
+from loom_cli.workspace import deadline
 
 Vector = list[float]
 
@@ -39,7 +39,7 @@ class OpenAIEmbedder:
             try:
                 vectors += self._endpoint.vectors(batch, retry_suspect=not is_part)
             except RequestError as error:
-                if not error.is_suspect or hurry.seconds_left() <= 0:
+                if not error.is_suspect or deadline.seconds_left() <= 0:
                     raise
                 if not is_part:
                     self._probe()

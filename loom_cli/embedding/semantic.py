@@ -18,7 +18,7 @@ from loom_cli.hints import Command, hint
 from loom_cli.notes.model import NoteFile
 from loom_cli.notes.store import NoteStore
 from loom_cli.results import Reporter, Result, Skipped
-from loom_cli.workspace import hurry
+from loom_cli.workspace import deadline, dot_loom
 from loom_cli.workspace.cache import from_blob
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Semantic:
     def __init__(self, store: NoteStore, vectors: Vectors, embedder: Embedder, reporter: Reporter) -> None:
         self._store = store
         self._vectors = vectors
-        self._learned_vectors = Vectors(store.backend, "learned.db")
+        self._learned_vectors = Vectors(store.backend, dot_loom.QUERY_VECTORS)
         self._embedder = embedder
         self._reporter = reporter
 
@@ -114,7 +114,7 @@ class Semantic:
         return similar
 
     def _embed_in_time(self, slugs: Sequence[str], width: int | None, on_gap: _OnGap) -> None:
-        pace = Pace(min(CATCH_UP_SECONDS, hurry.seconds_left()))
+        pace = Pace(min(CATCH_UP_SECONDS, deadline.seconds_left()))
         in_time = (slug for slug in self._reporter.track("Embedding", slugs) if pace.seconds_left > 0)
         self._embed_in_batches(in_time, width, on_gap, pace)
 

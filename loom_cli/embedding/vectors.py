@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
+from loom_cli.workspace import dot_loom
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.cache import Cache, Database, from_blob, to_blob, transaction
 
@@ -44,7 +45,7 @@ def text_hash(text: str) -> bytes:
 class Vectors:
     """It has a file of its own, so that rebuilding the index costs no embedding."""
 
-    def __init__(self, backend: Backend, name: str = "vectors.db") -> None:
+    def __init__(self, backend: Backend, name: str = dot_loom.VECTORS) -> None:
         self._cache = Cache(backend, name, _VERSION, _SCHEMA, portable=True)
 
     def digests(self, model: str) -> dict[str, tuple[str, int]]:

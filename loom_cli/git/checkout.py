@@ -18,11 +18,8 @@ from loom_cli.git.side import Places
 from loom_cli.git.trees import Objects, changed_paths, set_entries
 from loom_cli.notes.editors import is_private_state
 from loom_cli.partition import Storage
-from loom_cli.workspace import durable, paths
+from loom_cli.workspace import dot_loom, durable, paths
 from loom_cli.workspace.gitcmd import failure, nul_joined
-
-_ARRIVING = paths.LOCAL + "/arriving"
-_KEPT = paths.LOCAL + "/editor-state"
 
 
 class Checkout:
@@ -34,7 +31,7 @@ class Checkout:
         self._places = places
         self._storage = storage
         self._top = Path(self._git.folder)
-        self._staging = self._top / places.prefix / _ARRIVING
+        self._staging = self._top / places.prefix / dot_loom.ARRIVING
         # With git's own files, where no repository can plant one. A work tree may hold several notebooks.
         self._journal = Path(
             git_folder, "loom-pull-" + paths.encode_name(f"/{places.prefix}"[-60:], "folder")
@@ -56,7 +53,9 @@ class Checkout:
 
         inside = (path.removeprefix(prefix) for path in files)
         aside = {
-            path: f"{_KEPT}/{path}" for path in inside if is_private_state(path, is_file) and is_file(path)
+            path: f"{dot_loom.EDITOR_STATE}/{path}"
+            for path in inside
+            if is_private_state(path, is_file) and is_file(path)
         }
         disk.rename(aside)
         try:
@@ -120,7 +119,7 @@ class Checkout:
         """Have git write a commit's version of these files aside, through the user's filters."""
         tree = self._objects.tree(commit)
         wanted = {path: tree[path] for path in files if path in tree}
-        self._storage.backend.status(_ARRIVING + "/x")  # Refuses a link on the way.
+        self._storage.backend.status(dot_loom.ARRIVING + "/x")  # Refuses a link on the way.
         shutil.rmtree(self._staging, ignore_errors=True)
         self._staging.mkdir()
         try:

@@ -10,8 +10,7 @@ from loom_cli.git.side import Key, Places
 from loom_cli.git.tree_merge import LeftToGitError, TreeMerge, with_revived
 from loom_cli.git.trees import Objects, Tree
 from loom_cli.notes.editors import is_private_state
-from loom_cli.workspace import paths
-from loom_cli.workspace.config import CONFIG_PATH
+from loom_cli.workspace import dot_loom, paths
 from loom_cli.workspace.gitcmd import Git, failure
 
 
@@ -61,7 +60,7 @@ def _check_started_apart(git: Git, places: Places, ours: Tree, theirs: Tree) -> 
         raise GitError(f"{apart} in this shallow clone. Run `git fetch --unshallow`, and sync again.")
     if all(any(not places.split(path)[1] for path in tree) for tree in (ours, theirs)):
         raise GitError(f"{apart}. Check the remote, or fetch more history.")
-    if theirs and places.prefix + CONFIG_PATH not in theirs:
+    if theirs and places.prefix + dot_loom.CONFIG not in theirs:
         raise GitError(
             f"{apart}, and the remote has no notebook in this place. Check the remote. If it is the right "
             "one, merge it once with `git pull --no-rebase --allow-unrelated-histories`."

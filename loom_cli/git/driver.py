@@ -13,11 +13,11 @@ from loom_cli.errors import GitError, LoomError
 from loom_cli.git.note_merge import MergedFile, merge_memory, merge_note
 from loom_cli.git.text_merge import merge_text
 from loom_cli.git.trees import Objects
+from loom_cli.notes import git_state
 from loom_cli.notes.history import next_number, revision_for
 from loom_cli.notes.layout import slug_of, suffix_of
 from loom_cli.notes.model import NoteFile
 from loom_cli.results import Result
-from loom_cli.upkeep import git_state
 from loom_cli.workspace import config, paths
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.disk import DiskBackend, failing_as

@@ -10,12 +10,12 @@ from loom_cli.errors import InvalidInputError
 from loom_cli.git.trees import Blob, Objects, Tree
 from loom_cli.learning.records import FOLDERS, AnyRecord, Mark, Record, parse_records
 from loom_cli.notes.counts import note_key, note_keys
+from loom_cli.notes.git_state import GIT_SETTINGS
 from loom_cli.notes.history import parse_revision
 from loom_cli.notes.layout import SUFFIX, SUFFIXES, Layout, history_folder, slug_of
 from loom_cli.notes.model import NoteFile
 from loom_cli.notes.moves import parse_move
-from loom_cli.upkeep.git_state import GIT_SETTINGS
-from loom_cli.workspace import paths
+from loom_cli.workspace import dot_loom, paths
 
 #: A partition, as a prefix of paths, and the key by which a note in it is cited.
 Key = tuple[str, str]
@@ -43,7 +43,7 @@ class Places:
         inside = self.split(path)[1]
         return bool(inside) and (
             self._layout.is_note(inside)
-            or inside.startswith(paths.LOOM + "/")
+            or inside.startswith(dot_loom.FOLDER + "/")
             or paths.in_history(inside)
             or paths.is_memory_entry(inside)
             or inside in GIT_SETTINGS
@@ -118,7 +118,7 @@ class Side:
     def _moves(self) -> list[tuple[str, str]]:
         """The paths between which `loom mv` moved notes, in order."""
         moves = []
-        for partition, _, data in self._below((paths.MOVES,), self._changed, self.tree):
+        for partition, _, data in self._below((dot_loom.MOVES,), self._changed, self.tree):
             with suppress(InvalidInputError):
                 move = parse_move(data)
                 old, new = partition + move.old, partition + move.new

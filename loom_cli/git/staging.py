@@ -8,8 +8,7 @@ from functools import cached_property
 
 from loom_cli.git.side import Places
 from loom_cli.git.trees import Objects, Tree
-from loom_cli.notes import editors
-from loom_cli.upkeep import git_state
+from loom_cli.notes import editors, git_state
 from loom_cli.workspace.disk import DiskBackend
 from loom_cli.workspace.gitcmd import Git, nul_joined
 

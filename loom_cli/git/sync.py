@@ -22,11 +22,10 @@ from loom_cli.git.staging import Staging
 from loom_cli.git.tree_merge import LeftToGitError, TreeMerge
 from loom_cli.git.trees import Objects, changed_paths
 from loom_cli.hints import Command, Option, hint
-from loom_cli.notes import feed
+from loom_cli.notes import feed, git_state
 from loom_cli.partition import Partition
 from loom_cli.results import Result
-from loom_cli.upkeep import git_state
-from loom_cli.workspace import config, locks, paths
+from loom_cli.workspace import config, dot_loom, locks, paths
 from loom_cli.workspace.backend import UNSETTLED
 from loom_cli.workspace.disk import DiskBackend, failing_as
 from loom_cli.workspace.gitcmd import SYNC_SUBJECT, Git, failure
@@ -284,7 +283,7 @@ class Sync:
                 f"Nothing was merged: merge.verifySignatures is set, and {theirs[:10]} fails the check. "
                 "See why with `git verify-commit`."
             )
-        path = self._places.prefix + config.CONFIG_PATH
+        path = self._places.prefix + dot_loom.CONFIG
         stored = self._objects.tree(theirs).get(path)
         if stored is None and path in self._objects.tree(base):
             raise ConflictError(

@@ -13,13 +13,13 @@ from loom_cli.git.side import Key, Places, Side
 from loom_cli.git.text_merge import merge_text
 from loom_cli.git.trees import Blob, Objects, Tree
 from loom_cli.hints import Command, hint
+from loom_cli.notes.git_state import GIT_SETTINGS
 from loom_cli.notes.history import next_number, revision_for
 from loom_cli.notes.layout import history_folder, path_of, random_name, slug_of
 from loom_cli.notes.model import NoteFile
 from loom_cli.notes.moves import Move
 from loom_cli.notes.store import new_id, now
-from loom_cli.upkeep.git_state import GIT_SETTINGS
-from loom_cli.workspace import paths
+from loom_cli.workspace import dot_loom, paths
 
 
 class LeftToGitError(Exception):
@@ -130,7 +130,7 @@ class TreeMerge:
         if is_news or self.places.keys(place, None) & side.used:
             (partition, old), new = self.places.split(place), self.places.split(target)[1]
             move = Move(now(), slug_of(old), slug_of(new), side.note(place).id)
-            record = f"{partition}{paths.MOVES}/{new_id()}.json"
+            record = f"{partition}{dot_loom.MOVES}/{new_id()}.json"
             self._result[record] = self.objects.store(record, move.to_json())
 
     def _merge_notes(self, old: str, mine: str, other: str, target: str) -> None:

@@ -23,7 +23,7 @@ from loom_cli.hosts.project import Project, project_of
 from loom_cli.hosts.toml_settings import edited_toml
 from loom_cli.partition import Partition
 from loom_cli.results import Result
-from loom_cli.workspace import config, paths
+from loom_cli.workspace import config, dot_loom
 from loom_cli.workspace.text import TextFile, clean_text
 
 
@@ -79,7 +79,7 @@ def connect(partition: Partition, request: Request, dry_run: bool) -> Connection
         # A hook has little time for a first index.
         source = partition.source()
         source.index.read(lambda _: None)
-        source.tally.standings([""])
+        source.tally.totals([""])
     return connection
 
 
@@ -88,7 +88,7 @@ class _Connector:
         self._host = host_named(request.host.strip().lower())
         self._request = request
         self.backend = partition.storage.backend
-        if (root := self.backend.root) is None or not self.backend.kind(config.CONFIG_PATH):
+        if (root := self.backend.root) is None or not self.backend.kind(dot_loom.CONFIG):
             raise NotFoundError("Hooks need a notebook on disk." + hint(" Run {} first.", Command("init")))
         if request.remove and (request.checks or request.mcp):
             raise InvalidInputError(
@@ -100,9 +100,9 @@ class _Connector:
         self._checks = list(dict.fromkeys(map(_clean_check, request.checks)))
         self._project = Project(project_of(root, request.start or root))
         self._place = os.path.relpath(root, self._project.folder).replace(os.sep, "/")
-        self._config_path = f"{self._place}/{config.CONFIG_PATH}".removeprefix("./")
+        self._config_path = f"{self._place}/{dot_loom.CONFIG}".removeprefix("./")
         self._is_lenient = partition.config.secrets == "warn"
-        self._memo = f"{paths.LOCAL}/connect-{self._host.name}.json"
+        self._memo = dot_loom.named(dot_loom.CONNECTION, self._host.name)
         self._settings: bytes | None = None
         self._steps: list[str] = []
 
@@ -133,7 +133,7 @@ class _Connector:
             self.backend.write({self._memo: json.dumps(self._entries.remembered).encode()})
         self._project.save()
         if self._settings is not None:
-            self.backend.write({config.CONFIG_PATH: self._settings})
+            self.backend.write({dot_loom.CONFIG: self._settings})
         if self._request.remove:
             self.backend.remove([self._memo])
 
@@ -169,7 +169,7 @@ class _Connector:
         """Each host has its own list, so that removing one leaves the others'. Hooks heed them all."""
         import tomlkit
 
-        name, data = self._host.name, self.backend.read(config.CONFIG_PATH)
+        name, data = self._host.name, self.backend.read(dot_loom.CONFIG)
         present = dict(config.parse_config(data).checks).get(name, ())
 
         def change(document: Any) -> None:

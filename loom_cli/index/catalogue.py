@@ -6,13 +6,13 @@ import json
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from loom_cli.analyser import fts_any, query_terms
 from loom_cli.errors import ConflictError, NotFoundError
 from loom_cli.hints import Command, hint
 from loom_cli.index.filters import TIED, Condition
 from loom_cli.notes.labels import label_key
 from loom_cli.notes.layout import slug_of
 from loom_cli.notes.model import ListedNote, NoteFile
+from loom_cli.text.analyser import fts_any, query_terms
 from loom_cli.workspace.cache import Database, from_blob, to_blob
 from loom_cli.workspace.snapshot import Reading
 

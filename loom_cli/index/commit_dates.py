@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from loom_cli.errors import GitError, LoomError
 from loom_cli.notes.layout import history_folder
 from loom_cli.notes.model import NoteFile
-from loom_cli.workspace import paths
+from loom_cli.workspace import dot_loom, paths
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.work_tree import index_time, work_tree_of
 
@@ -65,7 +65,7 @@ class CommitDates:
                     db.execute("REPLACE INTO committed VALUES (?, ?, ?)", (*key, at))
             return at
 
-        return Cache(self._backend, "commits.db", 1, _SCHEMA).use(recall)
+        return Cache(self._backend, dot_loom.COMMIT_DATES, 1, _SCHEMA).use(recall)
 
     def _from_git(self) -> Mapping[str, int]:
         from loom_cli.workspace.gitcmd import Git, commit_times

@@ -7,10 +7,8 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from loom_cli import limits
-from loom_cli.analyser import analyse, as_indexed
 from loom_cli.index.catalogue import name_lines
 from loom_cli.index.filters import facets, flatten
-from loom_cli.languages import SAMPLE_CHARS, language_of
 from loom_cli.markdown import first_heading
 from loom_cli.markdown.prose import without_encoded
 from loom_cli.notes.counts import header_counts, note_key
@@ -18,6 +16,8 @@ from loom_cli.notes.fields import Value
 from loom_cli.notes.labels import label_key
 from loom_cli.notes.model import NoteFile
 from loom_cli.notes.store import BOOKKEEPING
+from loom_cli.text.analyser import analyse, as_indexed
+from loom_cli.text.languages import SAMPLE_CHARS, language_of
 from loom_cli.workspace.cache import to_blob
 
 # Words that say nothing of a note's subject. Filters find these.

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from loom_cli.analyser import FTS_TOKENIZER
 from loom_cli.index.note_cache import NoteCache, Tables
 from loom_cli.notes.model import NoteFile
 from loom_cli.notes.store import NoteStore
 from loom_cli.results import Reporter
+from loom_cli.text.analyser import FTS_TOKENIZER
+from loom_cli.workspace import dot_loom
 from loom_cli.workspace.cache import Database, version_with
 from loom_cli.workspace.snapshot import Reading
 
@@ -42,7 +43,9 @@ class Index:
         self._store = store
         self._reporter = reporter
         version = version_with(_VERSION, languages)
-        tables = Tables("index.db", version, _SCHEMA, _put, _sum_lengths, True, partial(_entry, languages))
+        tables = Tables(
+            dot_loom.INDEX, version, _SCHEMA, _put, _sum_lengths, True, partial(_entry, languages)
+        )
         self._cache = NoteCache(store, reporter, tables)
 
     @cached_property

@@ -11,6 +11,7 @@ from loom_cli.notes.labels import label_key
 from loom_cli.notes.layout import title_words
 from loom_cli.notes.links import Link, find_links, name_key
 from loom_cli.notes.model import NoteFile
+from loom_cli.workspace import dot_loom
 from loom_cli.workspace.cache import Database, from_blob, to_blob
 
 # Raise this when the tables, or the reading of links or titles, change.
@@ -50,7 +51,7 @@ class Names(NamedTuple):
         return {name_key(f"{self.slug}.md"), name_key(self.slug), *map(name_key, names)}
 
 
-class Source(NamedTuple):
+class LinkingNote(NamedTuple):
     """A note's links, with their lines."""
 
     slug: str
@@ -65,12 +66,14 @@ class Source(NamedTuple):
         return {*map(name_key, names), *map(title_words, names)}
 
 
-def _source(slug: bytes, stored: str) -> Source:
+def _source(slug: bytes, stored: str) -> LinkingNote:
     dendrons, links = json.loads(stored)
-    return Source(from_blob(slug), dendrons, [(Link(*link), line) for link, line in links])
+    return LinkingNote(from_blob(slug), dendrons, [(Link(*link), line) for link, line in links])
 
 
-def _key_rows(page: int | None, names: Names, source: Source | None) -> list[tuple[bytes, int, int | None]]:
+def _key_rows(
+    page: int | None, names: Names, source: LinkingNote | None
+) -> list[tuple[bytes, int, int | None]]:
     both = enumerate((names.keys, source.keys if source else ()))
     return [(to_blob(key), is_link, page) for is_link, keys in both for key in keys]
 
@@ -84,13 +87,13 @@ def _put(db: Database, slug: bytes, note: NoteFile | None) -> None:
         return
     names = Names.of(note)
     links = list(find_links(note))
-    source = Source(note.slug, note.is_dendrons, links) if links else None
+    source = LinkingNote(note.slug, note.is_dendrons, links) if links else None
     row = slug, json.dumps(names), json.dumps(source[1:]) if source else None
     page = db.execute("INSERT INTO pages VALUES (?, ?, ?)", row).lastrowid
     db.executemany("INSERT INTO keys VALUES (?, ?, ?)", _key_rows(page, names, source))
 
 
-TABLES = Tables("links.db", _VERSION, _SCHEMA, _put)
+TABLES = Tables(dot_loom.LINK_INDEX, _VERSION, _SCHEMA, _put)
 
 
 class LinkTable:
@@ -116,17 +119,17 @@ class LinkTable:
             self._names[page] = Names(*json.loads(names))
         return self._names[page]
 
-    def source(self, slug: str) -> Source:
+    def source(self, slug: str) -> LinkingNote:
         row = self._db.execute("SELECT slug, links FROM pages WHERE slug = ?", (to_blob(slug),)).fetchone()
-        return _source(*row) if row and row[1] else Source(slug, False, [])
+        return _source(*row) if row and row[1] else LinkingNote(slug, False, [])
 
-    def sources(self) -> Iterator[Source]:
+    def sources(self) -> Iterator[LinkingNote]:
         """Every note that has links."""
         return (
             _source(*row) for row in self._db.execute("SELECT slug, links FROM pages WHERE links NOT NULL")
         )
 
-    def linking_to(self, keys: Iterable[str]) -> Iterator[Source]:
+    def linking_to(self, keys: Iterable[str]) -> Iterator[LinkingNote]:
         """The notes with a link that has one of these keys, by slug."""
         sql = "SELECT page FROM keys WHERE key = ? AND is_link = 1"
         pages = {page for key in keys for page in self._db.execute(sql, (to_blob(key),))}

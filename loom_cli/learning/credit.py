@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from loom_cli.analyser import query_terms
 from loom_cli.learning.records import MARKED, NAMED, OPENED, Citation
+from loom_cli.text.analyser import query_terms
 
 # Of the notes that one search led to, the better match is the likelier cause, and so is the one
 # after which the agent stopped looking.

@@ -7,20 +7,20 @@ from contextlib import suppress
 from loom_cli import times
 from loom_cli.errors import InvalidInputError, LoomError
 from loom_cli.notes.store import now
-from loom_cli.workspace import paths
+from loom_cli.workspace import dot_loom
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.jsonfile import dump_object, parse_object
 
 QUERY_CHARS = 200
 
-_LOGS = _OLDER, _NEWER = paths.LOCAL + "/missed.old", paths.LOCAL + "/missed.log"
+_LOGS = _OLDER, _NEWER = dot_loom.OLDER_MISSES, dot_loom.MISSES
 _LOG_BYTES = 50_000
 
 
 def log_miss(backend: Backend, query: str) -> None:
     """It takes no lock, and a folder that cannot be written is no failure of the search."""
     with suppress(LoomError):
-        if backend.root is None or backend.local_file("missed.log"):
+        if backend.root is None or backend.local_file(dot_loom.MISSES):
             if (log := backend.status(_NEWER)) and log.size > _LOG_BYTES:
                 backend.rename({_NEWER: _OLDER})
             backend.append(_NEWER, b"\n" + dump_object({"at": now(), "query": query}))

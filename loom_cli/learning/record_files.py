@@ -10,7 +10,7 @@ from loom_cli.errors import LoomError, NotFoundError
 from loom_cli.learning.records import FOLDERS, AnyRecord, parse_records
 from loom_cli.notes.document import content_hash
 from loom_cli.results import Reporter, Skipped
-from loom_cli.workspace import paths
+from loom_cli.workspace import dot_loom, paths
 from loom_cli.workspace.backend import Backend, Kind
 from loom_cli.workspace.jsonfile import dump_object, parse_object
 from loom_cli.workspace.locks import turns
@@ -34,7 +34,7 @@ def pack_fault(path: str, data: bytes) -> str | None:
 
 def record_names(folder: str, entries: Mapping[str, Kind]) -> list[str]:
     """The records and packs in a folder. Any link may stand for some, so it is tried and reported."""
-    if folder == paths.LOOM:
+    if folder == dot_loom.FOLDER:
         return [name for name, kind in entries.items() if kind == "link" and f"{folder}/{name}" in FOLDERS]
     return [
         name

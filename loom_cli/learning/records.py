@@ -10,14 +10,10 @@ from loom_cli.errors import InvalidInputError
 from loom_cli.notes.counts import note_key
 from loom_cli.notes.moves import Moves
 from loom_cli.workspace import paths
+from loom_cli.workspace.dot_loom import MARKS, OUTCOMES, PENDING, VERDICTS
 from loom_cli.workspace.jsonfile import dump_object, parse_object
 from loom_cli.workspace.text import TextFile
 
-OUTCOMES = paths.LOOM + "/outcomes"
-# Each newer sort has a folder of its own, since the first release reads all in OUTCOMES as outcomes.
-PENDING = paths.LOOM + "/pending"
-VERDICTS = paths.LOOM + "/verdicts"
-MARKS = paths.MARKS
 FOLDERS = (OUTCOMES, PENDING, VERDICTS, MARKS)
 
 # How a run used a note, from the weakest evidence to the strongest.

@@ -14,8 +14,6 @@ from loom_cli.learning.records import (
     MARKED,
     NAMED,
     OPENED,
-    OUTCOMES,
-    PENDING,
     REJECTED,
     USES,
     Citation,
@@ -28,11 +26,11 @@ from loom_cli.learning.records import (
 from loom_cli.notes.counts import note_key
 from loom_cli.notes.moves import Moves
 from loom_cli.notes.store import now
-from loom_cli.workspace import paths
+from loom_cli.workspace import dot_loom, paths
 from loom_cli.workspace.backend import Backend
+from loom_cli.workspace.dot_loom import OUTCOMES, PENDING
 from loom_cli.workspace.jsonfile import dump_object, parse_object
 
-RUNS = paths.LOCAL + "/runs"
 OPEN_DAYS = 7
 KEPT_DAYS = 90
 
@@ -74,7 +72,7 @@ class RunLogs:
 
     @staticmethod
     def _path(run_id: str) -> str:
-        return f"{RUNS}/{paths.encode_name(run_id, 'run id')}.log"
+        return f"{dot_loom.RUN_LOGS}/{paths.encode_name(run_id, 'run id')}.log"
 
     def _append(self, run_id: str, entry: Entry, more: Entry | None = None, *, flush: bool = False) -> None:
         """1.0.0 may end the run, and would drop an entry with other keys. So `more` has its own line."""
@@ -226,7 +224,8 @@ class RunLogs:
 
     def _logs_by_age(self) -> list[tuple[str, float]]:
         logs = (
-            (f"{RUNS}/{name}", self._backend.status(f"{RUNS}/{name}")) for name in self._backend.entries(RUNS)
+            (f"{dot_loom.RUN_LOGS}/{name}", self._backend.status(f"{dot_loom.RUN_LOGS}/{name}"))
+            for name in self._backend.entries(dot_loom.RUN_LOGS)
         )
         moment = times.now().timestamp()
         return [(path, (moment - log.modified) / 86400) for path, log in logs if log and log.kind == "file"]

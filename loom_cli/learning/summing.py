@@ -9,11 +9,10 @@ from datetime import datetime
 from hashlib import blake2b
 
 from loom_cli.errors import LoomError, NotFoundError
+from loom_cli.learning.counting import current_marks, current_verdict
 from loom_cli.learning.credit import Evidence, lessons_from, shares
-from loom_cli.learning.ledger import standing_marks, standing_verdict
 from loom_cli.learning.record_files import pack_fault
 from loom_cli.learning.records import (
-    OUTCOMES,
     AnyRecord,
     Mark,
     Record,
@@ -29,6 +28,7 @@ from loom_cli.notes.moves import Moves
 from loom_cli.results import Reporter
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.cache import Database, to_blob
+from loom_cli.workspace.dot_loom import OUTCOMES
 from loom_cli.workspace.snapshot import Changes
 
 # Older evidence than this has faded to nothing.
@@ -162,7 +162,7 @@ class Summing:
         for name, before in runs.items():
             run = self._load(name)
             assert isinstance(run, Record)
-            if (success := standing_verdict(run, verdicts_on(self._db, run))) != before:
+            if (success := current_verdict(run, verdicts_on(self._db, run))) != before:
                 self._db.execute("UPDATE runs SET success = ? WHERE record = ?", (success, name))
                 self._keys.update(key for key, _, _ in self._uses(run))
 
@@ -176,7 +176,7 @@ class Summing:
         )
         rows = db.execute(sql, (key,)).fetchall()
         judged = [(at, share, data, success) for at, share, data, _, success in rows if success is not None]
-        helpful, wrong = standing_marks(
+        helpful, wrong = current_marks(
             [Mark(*json.loads(data)) for _, _, data, is_mark, _ in rows if is_mark]
         )
         counts = len(judged), sum(row[3] for row in judged), max((row[0] for row in judged), default=None)

@@ -11,7 +11,7 @@ from loom_cli.learning.records import FOLDERS, folder_of
 from loom_cli.learning.tally_view import TallyView
 from loom_cli.notes.moves import Moves
 from loom_cli.results import Reporter, Skipped
-from loom_cli.workspace import paths, snapshot
+from loom_cli.workspace import dot_loom, snapshot
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.cache import Cache, Database, transaction
 
@@ -50,7 +50,7 @@ class Tally:
     def __init__(self, backend: Backend, reporter: Reporter) -> None:
         self._backend = backend
         self._reporter = reporter
-        self._cache = Cache(backend, "outcomes.db", _VERSION, _SCHEMA)
+        self._cache = Cache(backend, dot_loom.TALLY, _VERSION, _SCHEMA)
 
     def view(self) -> TallyView:
         has_records = any(map(self._backend.kind, FOLDERS))
@@ -59,7 +59,7 @@ class Tally:
     def _refresh(self, db: Database) -> list[Skipped]:
         moves = self._reset_after_moves(db)
         watch = snapshot.Watch(
-            paths.LOOM, lambda path: bool(folder_of(path)), record_names, trust_above=_CHECKED_RECORDS
+            dot_loom.FOLDER, lambda path: bool(folder_of(path)), record_names, trust_above=_CHECKED_RECORDS
         )
         return moves.skipped + snapshot.refresh(db, self._backend, watch, partial(self._apply, db, moves))
 

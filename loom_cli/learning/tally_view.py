@@ -6,10 +6,11 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from loom_cli.learning.records import VERDICTS, AnyRecord, Mark, Record, Verdict, record_from
+from loom_cli.learning.records import AnyRecord, Mark, Record, Verdict, record_from
 from loom_cli.notes.counts import Counts
 from loom_cli.results import Skipped
 from loom_cli.workspace.cache import Database, from_blob, to_blob
+from loom_cli.workspace.dot_loom import VERDICTS
 from loom_cli.workspace.snapshot import Reading
 
 #: A note's key, and a version of its text.
@@ -19,7 +20,7 @@ LessonName = tuple[str, str]
 _LEARNERS_PER_TERM = 300
 
 
-class Standing(NamedTuple):
+class Totals(NamedTuple):
     counts: Counts
     helpful: int
     #: The marks that dispute the note for as long as its body is the one that they name.
@@ -72,12 +73,12 @@ class TallyView:
     def _by_keys(self, sql: str, keys: Iterable[str]) -> list[Any]:
         return self._rows(sql + " WHERE key = ?", *((to_blob(key),) for key in keys))
 
-    def standings(self, keys: Sequence[str]) -> dict[str, Standing]:
+    def totals(self, keys: Sequence[str]) -> dict[str, Totals]:
         """The counts and marks of these note keys, and perhaps of others."""
         sql = "SELECT key, cited, successes, last_at, helpful, wrong FROM totals"
         rows = self._rows(sql, ()) if len(keys) > 5000 or not keys else self._by_keys(sql, keys)
         return {
-            from_blob(key): Standing(
+            from_blob(key): Totals(
                 Counts(*counts), helpful, [] if wrong == "[]" else [Mark(*one) for one in json.loads(wrong)]
             )
             for key, *counts, helpful, wrong in rows

@@ -14,6 +14,6 @@ __all__ = ["Block", "blocks", "code_ranges", "first_heading", "first_prose", "he
 
 def code_ranges(text: str) -> list[tuple[int, int]]:
     """The start and end of each code block and code span, in order, with their fences or backticks."""
-    from loom_cli.markdown.inline import marks
+    from loom_cli.markdown.inline import spans
 
-    return [(start, end) for kind, start, end in marks(text, r"`|~~~|\t|    ") if kind == "code"]
+    return [(start, end) for kind, start, end in spans(text, r"`|~~~|\t|    ") if kind == "code"]

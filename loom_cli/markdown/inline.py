@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import cast
 
 from loom_cli.markdown.outline import blocks
-from loom_cli.markdown.syntax import TAG, WIKILINK, Allowance, Mark, MarkKind, normalise
+from loom_cli.markdown.syntax import TAG, WIKILINK, Allowance, Span, SpanKind, normalise
 
 # These may hide a link or define one: HTML, maths, an escape, code of more than a span, a definition.
 _NOT_PLAIN = re.compile(r"[<$\\\t]|    |~~~|\]:|>#")
@@ -18,13 +18,13 @@ _PLAIN = re.compile(
 )
 
 
-def marks(text: str, sign: str) -> list[Mark]:
+def spans(text: str, sign: str) -> list[Span]:
     """The marks, in order, of the blocks that hold the pattern `sign`. The others are not read."""
     has_sign = re.compile(sign).search
     if not has_sign(text):
         return []
     text, allowance = normalise(text), Allowance()
-    found: list[Mark] = []
+    found: list[Span] = []
     hard: list[tuple[int, int]] = []
     for kind, start, end, _, _ in blocks(text):
         if kind == "code":
@@ -43,15 +43,15 @@ def marks(text: str, sign: str) -> list[Mark]:
     return sorted(found, key=lambda mark: mark[1])
 
 
-def plain_marks(text: str) -> Iterator[Mark]:
+def plain_marks(text: str) -> Iterator[Span]:
     """The marks in text that has no blocks, such as the values of a header."""
     return filter(None, scan(normalise(text), 0, len(text)))
 
 
-def scan(text: str, start: int, end: int) -> Iterator[Mark | None]:
+def scan(text: str, start: int, end: int) -> Iterator[Span | None]:
     """None stands for a bracket or backtick that only the parser can judge."""
     for found in _PLAIN.finditer(text, start, end):
         if (kind := found.lastgroup) == "doubt":
             yield None
         elif kind:
-            yield cast(MarkKind, kind), found.start(kind), found.end(kind)
+            yield cast(SpanKind, kind), found.start(kind), found.end(kind)

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from loom_cli.markdown.inline import marks, plain_marks
-from loom_cli.markdown.syntax import Mark
+from loom_cli.markdown.inline import plain_marks, spans
+from loom_cli.markdown.syntax import Span
 
 # No block holds a link without one of these. Each starts with one fixed character, which is quick to find.
 _SIGN = r"\[\[|\][(:](?! ?https?:)|<[A-Za-z][\w-]*+\s"
@@ -32,7 +32,7 @@ class Link(NamedTuple):
 
 def links(text: str) -> Iterator[Link]:
     """The links of a body, in order. Those in code, maths and comments are none."""
-    return _links(text, marks(text, _SIGN))
+    return _links(text, spans(text, _SIGN))
 
 
 def plain_links(text: str) -> Iterator[Link]:
@@ -40,7 +40,7 @@ def plain_links(text: str) -> Iterator[Link]:
     return _links(text, plain_marks(text) if "[[" in text or "](" in text else ())
 
 
-def _links(text: str, found: Iterable[Mark]) -> Iterator[Link]:
+def _links(text: str, found: Iterable[Span]) -> Iterator[Link]:
     for kind, start, end in found:
         written = text[start:end]
         if kind == "markdown" and written.startswith("[[") and written.endswith("]]"):

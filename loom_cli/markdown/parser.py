@@ -13,7 +13,7 @@ from markdown_it.rules_inline import StateInline
 from mdit_py_plugins.dollarmath.index import math_block_dollar, math_inline_dollar
 from mdit_py_plugins.footnote.index import footnote_def
 
-from loom_cli.markdown.syntax import TAG, WIKILINK, Block, Mark, MarkKind, end_of_text, heading
+from loom_cli.markdown.syntax import TAG, WIKILINK, Block, Span, SpanKind, end_of_text, heading
 
 _BlockRule = Callable[[StateBlock, int, int, bool], bool]
 _InlineRule = Callable[[StateInline, bool], bool]
@@ -92,7 +92,7 @@ def _text_between(text: str, start: int, end: int) -> Iterator[Block]:
         yield Block("text", first.start(), end_of_text(text, start, end))
 
 
-def parse_marks(text: str, stretches: Iterable[tuple[int, int]]) -> Iterator[Mark]:
+def parse_marks(text: str, stretches: Iterable[tuple[int, int]]) -> Iterator[Span]:
     """The marks in stretches of a normalised text, each made of whole blocks."""
     env: dict[str, Any] = {}
     # All blocks come first, since a link may stand before its definition.
@@ -109,14 +109,14 @@ def parse_marks(text: str, stretches: Iterable[tuple[int, int]]) -> Iterator[Mar
             yield from ((kind, at + start, at + end) for kind, start, end in _marks_of(leaf, env))
 
 
-def _marks_of(leaf: _Leaf, env: dict[str, Any]) -> Iterable[Mark]:
+def _marks_of(leaf: _Leaf, env: dict[str, Any]) -> Iterable[Span]:
     if leaf.rule == "html_block":
         verbatim = _VERBATIM_HTML.match(leaf.source)
         return _in_html(leaf.source, 0, verbatim.end() if verbatim else len(leaf.source))
     if leaf.rule == "reference":
         label = _DEFINED.match(leaf.source)
         return _destination(leaf.source, label.end()) if label else ()
-    found: list[Mark] = []
+    found: list[Span] = []
     if leaf.rule != "math":
         state = StateInline(leaf.source, _parser(), env, [])
         env["state"], env["marks"] = state, found
@@ -124,7 +124,7 @@ def _marks_of(leaf: _Leaf, env: dict[str, Any]) -> Iterable[Mark]:
     return found
 
 
-def _in_html(source: str, start: int, end: int) -> Iterator[Mark]:
+def _in_html(source: str, start: int, end: int) -> Iterator[Span]:
     for found in _IN_HTML.finditer(source, start, end):
         if found.lastgroup == "wikilink":
             yield "wikilink", *found.span("wikilink")
@@ -132,7 +132,7 @@ def _in_html(source: str, start: int, end: int) -> Iterator[Mark]:
             yield from _addresses(source, *found.span())
 
 
-def _addresses(source: str, start: int, end: int) -> Iterator[Mark]:
+def _addresses(source: str, start: int, end: int) -> Iterator[Span]:
     for attribute in _ATTRIBUTE.finditer(source, start, end) if source[start + 1].isalpha() else ():
         if attribute[1].lower() in ("src", "href", "poster", "data"):
             yield "html", *attribute.span(attribute.lastindex or 0)
@@ -141,7 +141,7 @@ def _addresses(source: str, start: int, end: int) -> Iterator[Mark]:
                 yield "html", *image.span(1)
 
 
-def _destination(source: str, start: int) -> Iterator[Mark]:
+def _destination(source: str, start: int) -> Iterator[Span]:
     while source[start] in " \t\n":
         start += 1
     if (found := _parser().helpers.parseLinkDestination(source, start, len(source))).ok:
@@ -226,7 +226,7 @@ def _text(state: StateInline, silent: bool) -> bool:
     return found is not None
 
 
-def _noting_marks(rule: _InlineRule, marks: Callable[[StateInline, int], Iterable[Mark]]) -> _InlineRule:
+def _noting_marks(rule: _InlineRule, marks: Callable[[StateInline, int], Iterable[Span]]) -> _InlineRule:
     def noting(state: StateInline, silent: bool) -> bool:
         start = state.pos
         # A picture's description is parsed apart, and is only ever shown as plain text.
@@ -237,17 +237,17 @@ def _noting_marks(rule: _InlineRule, marks: Callable[[StateInline, int], Iterabl
     return noting
 
 
-def _link_marks(state: StateInline, start: int) -> Iterable[Mark]:
+def _link_marks(state: StateInline, start: int) -> Iterable[Span]:
     after_label = state.md.helpers.parseLinkLabel(state, state.src.index("[", start)) + 1
     is_inline = 0 < after_label < state.pos and state.src[after_label] == "("
     return _destination(state.src, after_label + 1) if is_inline else ()
 
 
-def _code_marks(state: StateInline, start: int) -> Iterable[Mark]:
+def _code_marks(state: StateInline, start: int) -> Iterable[Span]:
     return [("code", start, state.pos)] if state.src[start : state.pos].strip("`") else []
 
 
-def _own_rule(kind: MarkKind, pattern: re.Pattern[str]) -> _InlineRule:
+def _own_rule(kind: SpanKind, pattern: re.Pattern[str]) -> _InlineRule:
     def rule(state: StateInline, silent: bool) -> bool:
         # Looking ahead it sees none, or a link with a wikilink in its text would count as nested.
         found = None if silent else pattern.match(state.src, state.pos, state.posMax)

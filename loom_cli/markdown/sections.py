@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from loom_cli.markdown.outline import blocks
 from loom_cli.markdown.syntax import normalise
-from loom_cli.normal_forms import normal_form
+from loom_cli.text.normal_forms import normal_form
 
 _IN_ITEM = re.compile(r"(?m)^([ \t]*+)- #{1,6} +(.+)")
 _LINE = re.compile(r"(?m)^([ \t]*+)\S")

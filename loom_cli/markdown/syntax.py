@@ -12,9 +12,9 @@ TAG = r"(?<!\S)#(?!\d++(?![\w/-]))(?P<tag>(?:[\w/-]|[^\x00-\xbf\s\u2000-\u206f\u
 # About two seconds of the parser at its slowest, and more than a book needs.
 _MOST_WORK = 100_000
 
-MarkKind = Literal["wikilink", "markdown", "html", "tag", "code"]
+SpanKind = Literal["wikilink", "markdown", "html", "tag", "code"]
 #: A kind, a start and an end: of a wikilink's inside, an address, a tag's name, or code.
-Mark = tuple[MarkKind, int, int]
+Span = tuple[SpanKind, int, int]
 
 
 class Block(NamedTuple):

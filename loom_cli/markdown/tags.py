@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from loom_cli.markdown.inline import scan
 from loom_cli.markdown.outline import blocks
-from loom_cli.markdown.syntax import Allowance, Mark, normalise
+from loom_cli.markdown.syntax import Allowance, Span, normalise
 
 # It starts with one fixed character, which is quick to find.
 _SIGN = re.compile(r"#(?<![^\s>]#)(?!\d++(?![\w/-]))(?:[\w/-]|\[\[|[^\x00-\x7f\s])")
@@ -36,7 +36,7 @@ def tags(text: str, *, dotted: bool = False) -> list[str]:
     return [name for name in names if name.strip("-_")]
 
 
-def _marks(text: str) -> Iterator[Mark]:
+def _marks(text: str) -> Iterator[Span]:
     """Most tags stand in plain text or lists, and are found without the time it takes to load the parser."""
     allowance, last = Allowance(), max(sign.start() for sign in _SIGN.finditer(text))
     for kind, start, end, _, _ in blocks(text):
@@ -53,7 +53,7 @@ def _marks(text: str) -> Iterator[Mark]:
             yield from filter(None, quick)
 
 
-def _quick_marks(text: str, start: int, end: int) -> Iterator[Mark | None]:
+def _quick_marks(text: str, start: int, end: int) -> Iterator[Span | None]:
     """None stands for what only the parser can judge."""
     cuts = [start, *(cut.end() for cut in _BREAK.finditer(text, start, end)), end]
     pieces = [span for span in pairwise(cuts) if _SIGN.search(text, *span)]

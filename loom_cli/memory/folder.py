@@ -8,13 +8,13 @@ from functools import partial
 from typing import NamedTuple
 
 from loom_cli import limits
-from loom_cli.analyser import analyse
 from loom_cli.errors import LoomError, NotFoundError, PathAccessError, StorageError
-from loom_cli.languages import language_of
 from loom_cli.memory.entry import MemoryEntry, entry_names, key_named, parse_entry
 from loom_cli.notes.document import content_hash
 from loom_cli.results import Skipped
-from loom_cli.workspace import paths, snapshot
+from loom_cli.text.analyser import analyse
+from loom_cli.text.languages import language_of
+from loom_cli.workspace import dot_loom, paths, snapshot
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.cache import Cache, Database, to_blob, version_with
 
@@ -47,7 +47,7 @@ class Folder:
         self._backend = backend
         self._path = path
         self._languages = languages
-        file = f"memory-{content_hash(to_blob(path))}.db"
+        file = dot_loom.named(dot_loom.MEMORY_INDEX, content_hash(to_blob(path)))
         self._cache = Cache(backend, file, version_with(_VERSION, languages), snapshot.SCHEMA + _SCHEMA)
 
     def rows(self) -> list[Row]:
@@ -64,7 +64,7 @@ class Folder:
 
     def _has_cache(self) -> bool:
         # Asking the cache makes `.loom/local`, which reading a small scope has no need of.
-        return self._backend.kind(paths.LOCAL) is not None and self._cache.exists()
+        return self._backend.kind(dot_loom.LOCAL) is not None and self._cache.exists()
 
     def _refresh(self, db: Database) -> list[Skipped]:
         watch = snapshot.Watch(self._path, lambda _: False, lambda _, listed: entry_names(listed))

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import chain
 
-from loom_cli.analyser import forms_in, query_words, telling_stems
-from loom_cli.languages import ENGLISH, UNKNOWN, stem
 from loom_cli.memory.folder import Row
+from loom_cli.text.analyser import forms_in, query_words, telling_stems
+from loom_cli.text.languages import ENGLISH, UNKNOWN, stem
 
 _K1 = 1.5
 _B = 0.75

@@ -11,10 +11,10 @@ from loom_cli.hints import Command, hint
 from loom_cli.memory.entry import SUFFIX, entry_names, key_named, parse_entry
 from loom_cli.memory.entry import MemoryEntry as MemoryEntry
 from loom_cli.memory.entry import MemoryHit as MemoryHit
-from loom_cli.normal_forms import normal_form
 from loom_cli.notes.labels import clean_label
 from loom_cli.results import Listing, Skipped, check_count
 from loom_cli.secrets.guard import Guard
+from loom_cli.text.normal_forms import normal_form
 from loom_cli.workspace import paths
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.jsonfile import dump_object, parse_object

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from loom_cli.errors import NotFoundError
 from loom_cli.notes.layout import Layout
-from loom_cli.workspace import config, paths
+from loom_cli.workspace import config, dot_loom, paths
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.gitignore import GitIgnore
 
@@ -16,19 +16,19 @@ _SETTING = b"\n# Markdown that git ignores holds no notes.\nuse_gitignore = true
 
 def adopt(backend: Backend, warn: Callable[[str], None]) -> None:
     """Only a new notebook heeds git's rules: in one made earlier, that would take notes away."""
-    is_new = backend.kind(config.CONFIG_PATH) is None
+    is_new = backend.kind(dot_loom.CONFIG) is None
     places = sorted(set(_ignored_places(backend))) if is_new else []
     hidden = _notebook_hidden_by(backend.root) if is_new and backend.root else None
     if config.initialise(backend, _SETTING if places else b"") and places:
         more = f" and {len(places) - 3} more" if len(places) > 3 else ""
         warn(
             f"Left out, since git ignores them: {', '.join(places[:3])}{more}. "
-            f"To make them notes, remove `use_gitignore` from {config.CONFIG_PATH}."
+            f"To make them notes, remove `use_gitignore` from {dot_loom.CONFIG}."
         )
     if hidden:
         warn(
             f"There is a notebook at {hidden[0]} already. Commands in {hidden[1]} now find the new one. "
-            f"If that is not meant, remove {os.path.join(str(backend.root), '.loom')}."
+            f"If that is not meant, remove {os.path.join(str(backend.root), dot_loom.FOLDER)}."
         )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from loom_cli import limits
 from loom_cli.errors import InvalidInputError
-from loom_cli.normal_forms import normal_form
+from loom_cli.text.normal_forms import normal_form
 from loom_cli.workspace.text import clean_text
 
 USUAL_KINDS = ("finding", "question", "decision", "summary", "artifact", "plan", "note")

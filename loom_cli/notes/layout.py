@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from loom_cli.errors import InvalidInputError
-from loom_cli.normal_forms import normal_form
 from loom_cli.notes.editors import BACKUPS
+from loom_cli.text.normal_forms import normal_form
 from loom_cli.workspace import globs, paths
 from loom_cli.workspace.backend import Backend
 

@@ -11,8 +11,8 @@ from loom_cli.errors import InvalidInputError, LoomError, NotFoundError
 from loom_cli.notes.unfinished import stranded_files
 from loom_cli.results import Skipped
 from loom_cli.workspace.backend import Backend
+from loom_cli.workspace.dot_loom import MOVES
 from loom_cli.workspace.jsonfile import dump_object, parse_object
-from loom_cli.workspace.paths import MOVES
 
 #: How the path of a record of a change of title starts.
 RETITLES = f"{MOVES}/title-"

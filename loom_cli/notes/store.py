@@ -24,7 +24,7 @@ from loom_cli.notes.splice import Bare, NewValue, render_fields
 from loom_cli.results import Reporter, Skipped
 from loom_cli.secrets.guard import Guard
 from loom_cli.secrets.rules import masked
-from loom_cli.workspace import paths
+from loom_cli.workspace import dot_loom, paths
 from loom_cli.workspace.backend import Backend, Kind
 from loom_cli.workspace.disk import DiskBackend
 from loom_cli.workspace.text import TextFile, clean_text, is_binary
@@ -175,7 +175,7 @@ class NoteStore:
         """Hold the write lock, after finishing what a process that died left half done."""
         with feed.batch(), self.backend.lock():
             self.finish_interrupted()
-            if self.backend.kind(paths.TRASH):
+            if self.backend.kind(dot_loom.TRASH):
                 self.trash.expire()
             yield
 
@@ -308,7 +308,7 @@ class NoteStore:
 
         revisions = self.history.own_paths(note)
         copies = {f"{history_folder(slug)}/{paths.split(path)[1]}": path for path in revisions}
-        record = f"{paths.MOVES}/{new_id()}.json"
+        record = f"{dot_loom.MOVES}/{new_id()}.json"
         touched = stamped(note.changed(fields) if fields else note).data
         with unfinished.clearing(self.backend, {note.slug: revisions, slug: [*copies, record]}):
             for copy, path in copies.items():

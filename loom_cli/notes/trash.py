@@ -17,7 +17,7 @@ from loom_cli.errors import InvalidInputError, LoomError
 from loom_cli.notes.history import parse_revision
 from loom_cli.notes.layout import short_slug, slug_of, title_words
 from loom_cli.results import Skipped
-from loom_cli.workspace import paths
+from loom_cli.workspace import dot_loom, paths
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.jsonfile import dump_object, parse_object
 from loom_cli.workspace.locks import turns
@@ -26,7 +26,6 @@ KEPT_DAYS = 30
 SORTS = NOTE, FILE, MEMORY, REVISIONS = "note", "file", "memory", "revisions"
 
 _FILES_AT_ONCE = 100
-_RESTORED = paths.LOCAL + "/restored.json"
 
 
 class Item(NamedTuple):
@@ -61,7 +60,7 @@ class Trash:
     def expect(self, items: Sequence[Item]) -> tuple[str, list[Item]]:
         """List items that are about to be deleted. Returns the list's path, and them with their places."""
         at = times.format_time(times.now())
-        stem = f"{paths.TRASH}/{at[:10]}/{os.urandom(5).hex()}"
+        stem = f"{dot_loom.TRASH}/{at[:10]}/{os.urandom(5).hex()}"
         self._backend.write({stem + ".json": dump_object({"at": at, "items": [one[:3] for one in items]})})
         return stem + ".json", [one._replace(at=at, place=f"{stem}-{n}") for n, one in enumerate(items)]
 
@@ -90,7 +89,7 @@ class Trash:
     def items(self, skipped: list[Skipped]) -> list[Item]:
         """All that can be restored, the last deleted first."""
         found: list[Item] = []
-        for folder, entries in self._backend.walk(paths.TRASH, lambda day: not _is_old(day), skipped):
+        for folder, entries in self._backend.walk(dot_loom.TRASH, lambda day: not _is_old(day), skipped):
             present = {f"{folder}/{name}" for name, kind in entries.items() if kind == "file"}
             for path in sorted(path for path in present if path.endswith(".json")):
                 try:
@@ -132,8 +131,8 @@ class Trash:
         self._backend.remove_empty(portion.day)
 
     def _days(self) -> list[str]:
-        entries = self._backend.entries(paths.TRASH)
-        return [f"{paths.TRASH}/{name}" for name, kind in entries.items() if kind == "folder"]
+        entries = self._backend.entries(dot_loom.TRASH)
+        return [f"{dot_loom.TRASH}/{name}" for name, kind in entries.items() if kind == "folder"]
 
     def _portions(self, days: Iterable[str]) -> Iterator[Portion]:
         for day in days:
@@ -145,12 +144,14 @@ class Trash:
     def restored(self) -> dict[str, str]:
         """When notes were last restored, by their keys. To `prune` that is a sign of use."""
         with suppress(LoomError):
-            stored = parse_object(self._backend.read(_RESTORED, limits.NOTE_BYTES))
+            stored = parse_object(self._backend.read(dot_loom.RESTORED, limits.NOTE_BYTES))
             return {key: at for key, at in stored.items() if isinstance(at, str)}
         return {}
 
     def note_restoring(self, key: str) -> None:
-        self._backend.write({_RESTORED: dump_object(self.restored() | {key: times.format_time(times.now())})})
+        self._backend.write(
+            {dot_loom.RESTORED: dump_object(self.restored() | {key: times.format_time(times.now())})}
+        )
 
 
 def _signs(item: Item) -> Iterator[str]:

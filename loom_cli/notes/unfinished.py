@@ -15,12 +15,10 @@ from loom_cli.errors import InvalidInputError, LoomError, PathAccessError
 from loom_cli.notes.document import content_hash
 from loom_cli.notes.layout import SUFFIX, Layout, file_of, history_folder, path_of, slug_of, suffix_of
 from loom_cli.notes.model import NoteFile
-from loom_cli.workspace import paths
+from loom_cli.workspace import dot_loom, paths
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.jsonfile import dump_object, parse_object
 
-_UNFINISHED = paths.LOCAL + "/unfinished.json"
-_LEAVING = paths.LOCAL + "/leaving"
 _MOST_BYTES = 1 << 30
 
 
@@ -32,8 +30,8 @@ def clearing(
 
     `trashed` is the list in the trash that those files are to follow their notes to.
     """
-    listed = {**files_by_slug, paths.TRASH: [trashed]} if trashed else dict(files_by_slug)
-    backend.write({_UNFINISHED: dump_object(listed)})
+    listed = {**files_by_slug, dot_loom.TRASH: [trashed]} if trashed else dict(files_by_slug)
+    backend.write({dot_loom.UNFINISHED: dump_object(listed)})
     try:
         yield
     except LoomError:
@@ -45,7 +43,7 @@ def clearing(
 
 def finish(backend: Backend) -> None:
     """Finish or undo what is listed, if anything is."""
-    if backend.kind(_UNFINISHED) is None:
+    if backend.kind(dot_loom.UNFINISHED) is None:
         return
     from loom_cli.notes.history import History
     from loom_cli.notes.trash import Trash
@@ -60,17 +58,17 @@ def finish(backend: Backend) -> None:
         backend.rename({place: target})
     backend.remove(stranded_files(backend))
     history.remove_empty(map(history_folder, slugs))
-    backend.remove([_UNFINISHED])
+    backend.remove([dot_loom.UNFINISHED])
 
 
 def _read(backend: Backend) -> dict[str, Any]:
-    return parse_object(backend.read_optional(_UNFINISHED, _MOST_BYTES) or b"{}")
+    return parse_object(backend.read_optional(dot_loom.UNFINISHED, _MOST_BYTES) or b"{}")
 
 
 def _trash_list(backend: Backend) -> str | None:
     with suppress(InvalidInputError, PathAccessError, TypeError, LookupError):
-        path = _read(backend)[paths.TRASH][0]
-        if re.fullmatch(re.escape(paths.TRASH) + r"/[\d-]+/\w+\.json", path):
+        path = _read(backend)[dot_loom.TRASH][0]
+        if re.fullmatch(re.escape(dot_loom.TRASH) + r"/[\d-]+/\w+\.json", path):
             return str(path)
     return None
 
@@ -81,7 +79,7 @@ def _announced(backend: Backend) -> dict[str, list[str]]:
     with suppress(InvalidInputError, PathAccessError, TypeError, AttributeError):
         for slug, files in _read(backend).items():
             if Layout(()).is_note(path_of(slug)) and backend.kind(path_of(slug)) != "link":
-                own = (history_folder(slug), paths.MOVES)
+                own = (history_folder(slug), dot_loom.MOVES)
                 listed[slug] = [
                     path for path in files if paths.split(path)[0] in own and backend.kind(path) == "file"
                 ]
@@ -96,12 +94,14 @@ def stranded_files(backend: Backend) -> list[str]:
 
 def _waiting(backend: Backend, slugs: Iterable[str]) -> dict[str, str]:
     """Where each of these notes that was set aside still is."""
-    names = {slug_of(name): name for name, kind in backend.entries(_LEAVING).items() if kind == "file"}
+    names = {
+        slug_of(name): name for name, kind in backend.entries(dot_loom.LEAVING).items() if kind == "file"
+    }
     found = {slug: names.get(paths.split(aside(slug))[1]) for slug in slugs} if names else {}
-    return {slug: f"{_LEAVING}/{name}" for slug, name in found.items() if name}
+    return {slug: f"{dot_loom.LEAVING}/{name}" for slug, name in found.items() if name}
 
 
 def aside(slug: str, suffix: str = SUFFIX) -> str:
     """Where a note waits between being taken from its place and being deleted."""
     name = content_hash(slug.encode(errors="surrogatepass"), 32)
-    return f"{_LEAVING}/{name}{'' if suffix == SUFFIX else suffix}"
+    return f"{dot_loom.LEAVING}/{name}{'' if suffix == SUFFIX else suffix}"

@@ -10,7 +10,7 @@ import os
 from collections.abc import Iterable
 from functools import cache
 
-from loom_cli.languages import ENGLISH
+from loom_cli.text.languages import ENGLISH
 
 #: The name of the one table for all words that are not in Latin letters.
 OTHER_SCRIPTS = "other-scripts"

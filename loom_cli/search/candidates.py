@@ -6,7 +6,6 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate, islice
 
-from loom_cli.analyser import fts_any
 from loom_cli.index.catalogue import listed
 from loom_cli.search.candidate import Candidate
 from loom_cli.search.keyword import LONG_QUERY_B, TITLE_WEIGHT, B
@@ -14,6 +13,7 @@ from loom_cli.search.learned import NearMiss
 from loom_cli.search.request import SearchRequest
 from loom_cli.search.source import Source
 from loom_cli.search.terms import Terms
+from loom_cli.text.analyser import fts_any
 from loom_cli.workspace.cache import Database, from_blob, to_blob
 
 _MOST_POSITIONS = 2000

@@ -12,11 +12,11 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from loom_cli.languages import language_of
 from loom_cli.search.background import frequency
 from loom_cli.search.candidate import Scored
 from loom_cli.search.engine import Found
 from loom_cli.search.terms import Terms
+from loom_cli.text.languages import language_of
 
 # This share of a task's words comes from its subject, and the rest is the way of asking.
 ON_SUBJECT = 0.5

@@ -52,7 +52,7 @@ def search(source: Source, request: SearchRequest) -> Searched:
     found = find(source, request)
     best = ranking.best_of(found.scored, request.query, found.terms, found.meaning.mode, request.limit)
     if not request.boost:  # With it, every candidate has its counts already.
-        source.add_standing([one.note for one in best])
+        source.add_counts([one.note for one in best])
     results = SearchResults(mode=found.meaning.mode, warnings=list(found.meaning.warnings))
     for one in best:
         shown = _excerpt(found, one.candidate)

@@ -135,7 +135,7 @@ def taught_about(
     inherited = [recalled.predecessors.get(one.note.slug, []) for one in candidates]
     lessons = source.tally.lessons(key for some in keys + inherited for key in some)
     in_headers = [(one.note.cited_count, one.note.success_count) for one in candidates]
-    source.add_standing([one.note for one in candidates])
+    source.add_counts([one.note for one in candidates])
 
     def lessons_of(keys: list[str]) -> dict[LessonName, Learned]:
         return {(key, lesson.version): lesson for key in keys for lesson in lessons.get(key, ())}

@@ -40,7 +40,7 @@ class NoteStream:
         while done < len(self._slugs):
             count, slugs, notes = self._source.index.read(partial(self._batch, done))
             if self._with_counts:
-                self._source.add_standing(notes)
+                self._source.add_counts(notes)
             self._source.add_staleness(notes)
             yield from zip(slugs, notes, strict=True)
             done += count
@@ -95,5 +95,5 @@ def stream_in_order(
 
 def complete(notes: Sequence[ListedNote], source: Source) -> None:
     """Add to notes from the index what the records and the code say of them."""
-    source.add_standing(notes)
+    source.add_counts(notes)
     source.add_staleness(notes)

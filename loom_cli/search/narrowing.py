@@ -18,7 +18,7 @@ def narrowed(source: Source, condition: Condition) -> Condition:
             condition = condition.among(_about(source, condition, files))
         if filters.get("disputed"):
             condition = condition.among(slugs_by_key(source.index, source.tally.disputed_keys()).values())
-            source.add_standing(notes := _passing(source, condition))
+            source.add_counts(notes := _passing(source, condition))
             condition = condition.among(note.slug for note in notes if note.disputes)
         if filters.get("stale"):
             source.add_staleness(notes := _passing(source, condition))

@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from loom_cli import limits
-from loom_cli.analyser import analyse, query_words, split_word
+from loom_cli.text.analyser import analyse, query_words, split_word
 from loom_cli.workspace.text import clean_text
 
 # A query with more words than this describes a problem. The names in it are some of many clues.

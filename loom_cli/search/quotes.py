@@ -12,12 +12,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from loom_cli.analyser import STOP_WORDS, analyse, query_terms, split_word
 from loom_cli.index.catalogue import listed
 from loom_cli.index.filters import Condition
-from loom_cli.languages import ENGLISH
 from loom_cli.notes.model import ListedNote
 from loom_cli.search.background import frequency
+from loom_cli.text.analyser import STOP_WORDS, analyse, query_terms, split_word
+from loom_cli.text.languages import ENGLISH
 from loom_cli.workspace.cache import Database
 
 # How unlikely a message's words must be, as a logarithm: about three ordinary words, or two rare ones.

@@ -13,11 +13,11 @@ from collections.abc import Iterable
 from heapq import nlargest
 from itertools import pairwise
 
-from loom_cli.analyser import STOP_WORDS, UNPAIRED, analyse, as_indexed, fts_any
 from loom_cli.index.catalogue import listed
 from loom_cli.index.filters import Condition
-from loom_cli.languages import SAMPLE_CHARS, language_of
 from loom_cli.notes.model import ListedNote
+from loom_cli.text.analyser import STOP_WORDS, UNPAIRED, analyse, as_indexed, fts_any
+from loom_cli.text.languages import SAMPLE_CHARS, language_of
 from loom_cli.workspace.cache import Database
 
 #: Two notes are near copies when they share this much of their pairs of neighbouring words.

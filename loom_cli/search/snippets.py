@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from loom_cli.analyser import UNPAIRED, analyse
 from loom_cli.embedding.passages import Passage, split_passages
 from loom_cli.notes.model import NoteFile, shorten
+from loom_cli.text.analyser import UNPAIRED, analyse
 
 _SNIPPET_CHARS = 240
 _LEAD_CHARS = 50

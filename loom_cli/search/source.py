@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from loom_cli.learning.standing import add_standing
+from loom_cli.learning.note_counts import add_counts
 from loom_cli.learning.tally_view import TallyView
 from loom_cli.notes.model import ListedNote
 from loom_cli.notes.store import NoteStore
@@ -37,8 +37,8 @@ class Source:
         """The notes and records that could not be read."""
         return self.index.skipped + self.tally.skipped
 
-    def add_standing(self, notes: Sequence[ListedNote]) -> None:
-        add_standing(notes, self.tally, self.store)
+    def add_counts(self, notes: Sequence[ListedNote]) -> None:
+        add_counts(notes, self.tally, self.store)
 
     def add_staleness(self, notes: Sequence[ListedNote]) -> None:
         if any(note.about for note in notes):

@@ -6,9 +6,9 @@ import json
 import re
 from collections.abc import Collection, Iterator
 
-from loom_cli.analyser import STOP_WORDS, analyse, forms_of, query_terms
-from loom_cli.languages import ENGLISH, alphabet_of
 from loom_cli.search.query import Query
+from loom_cli.text.analyser import STOP_WORDS, analyse, forms_of, query_terms
+from loom_cli.text.languages import ENGLISH, alphabet_of
 from loom_cli.workspace.cache import Database
 
 # A shorter word is one slip from too many others.

@@ -7,8 +7,6 @@ from collections.abc import Container, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from loom_cli import failures, prompts
-from loom_cli.analyser import analyse, query_terms
 from loom_cli.index.filters import Condition
 from loom_cli.notes.model import ListedNote
 from loom_cli.search import fit, ranking
@@ -18,6 +16,8 @@ from loom_cli.search.narrowing import narrowed
 from loom_cli.search.query import Query, parse_query
 from loom_cli.search.request import SearchRequest
 from loom_cli.search.source import Source
+from loom_cli.text import failures, prompts
+from loom_cli.text.analyser import analyse, query_terms
 
 # A note that fits far less than the best is padding. Chance moves a fit with the root of the number of
 # words, so the gap that counts as far is this many times that root, and no less than the second figure.
@@ -211,7 +211,7 @@ def _quoting(source: Source, messages: Sequence[str], condition: Condition) -> l
 
     condition = narrowed(source, condition)
     quotes = source.index.read(lambda db: quoting(db, messages, condition))
-    source.add_standing([quote.note for quote in quotes])
+    source.add_counts([quote.note for quote in quotes])
     source.add_staleness([quote.note for quote in quotes])
     matches = []
     for note, language, message in sorted(quotes, key=lambda one: (one.note.stale, one.note.margin < 0)):

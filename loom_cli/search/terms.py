@@ -7,13 +7,13 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from loom_cli.analyser import forms_in, fts_any, telling_stems
-from loom_cli.languages import ENGLISH, UNKNOWN, stem
 from loom_cli.learning.tally_view import LessonName
 from loom_cli.search import spelling
 from loom_cli.search.keyword import saturate, term_weight
 from loom_cli.search.query import Query
 from loom_cli.search.request import SearchRequest
+from loom_cli.text.analyser import forms_in, fts_any, telling_stems
+from loom_cli.text.languages import ENGLISH, UNKNOWN, stem
 from loom_cli.workspace.cache import Database
 
 # A note that has only learned a word counts as this much of a note that holds it.

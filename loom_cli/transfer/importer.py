@@ -15,8 +15,8 @@ from loom_cli.notes.model import NoteFile
 from loom_cli.notes.moves import parse_move
 from loom_cli.partition import Partition, user_folder
 from loom_cli.results import Reporter, Result, Skipped
-from loom_cli.workspace import config, paths
-from loom_cli.workspace.paths import MOVES
+from loom_cli.workspace import config, dot_loom, paths
+from loom_cli.workspace.dot_loom import MOVES
 from loom_cli.workspace.text import TextFile
 from loom_cli.workspace.twins import Twins
 
@@ -62,7 +62,7 @@ class Importer:
     def put(self, partition: Partition, path: str, data: bytes) -> None:
         """Add a file, given by its path in a partition. Raises if it cannot be taken."""
         path = paths.check_path(path)
-        if path in (config.CONFIG_PATH, config.ATTRIBUTES_PATH) and not partition.folder:
+        if path in (dot_loom.CONFIG, config.ATTRIBUTES_PATH) and not partition.folder:
             self._put_settings(path, data)
             return
         sort = _sort_of(partition, path, data)
@@ -91,7 +91,7 @@ class Importer:
 
     def _put_settings(self, path: str, data: bytes) -> None:
         backend = self._home.backend
-        is_config = path == config.CONFIG_PATH
+        is_config = path == dot_loom.CONFIG
         if is_config:
             config.parse_config(data)
         with nullcontext() if self.result.dry_run else backend.lock():

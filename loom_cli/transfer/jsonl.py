@@ -18,7 +18,7 @@ from loom_cli.partition import Partition, with_prefixes
 from loom_cli.results import Result, Skipped
 from loom_cli.transfer.earlier_exports import MAGIC, is_export
 from loom_cli.transfer.importer import Importer
-from loom_cli.workspace import config, paths
+from loom_cli.workspace import config, dot_loom, paths
 from loom_cli.workspace.durable import is_staged
 from loom_cli.workspace.jsonfile import dump_object, parse_object
 
@@ -92,7 +92,9 @@ def _paths(partition: Partition, skipped: list[Skipped]) -> list[str]:
 
     def is_exported(path: str) -> bool:
         name = paths.split(path)[1]
-        return path == paths.LOOM or not (path == paths.LOCAL or paths.is_private(name) or is_staged(name))
+        return path == dot_loom.FOLDER or not (
+            path == dot_loom.LOCAL or paths.is_private(name) or is_staged(name)
+        )
 
     return [
         path

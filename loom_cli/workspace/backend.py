@@ -90,7 +90,7 @@ class Backend(ABC):
         """Exclude other threads and processes. A thread may take a lock it already holds."""
 
     @abstractmethod
-    def local_file(self, name: str) -> str | None:
+    def local_file(self, path: str) -> str | None:
         """Where on disk a cache of this name may be kept, or None if nowhere."""
 
     def kind(self, path: str) -> Kind | None:

@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager, suppress
 from typing import TypeVar
 
 from loom_cli.errors import LoomError, StorageError
-from loom_cli.workspace import durable, paths
+from loom_cli.workspace import dot_loom, durable
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.disk import failing_as
 
@@ -72,7 +72,7 @@ class Cache:
     def __init__(
         self,
         backend: Backend,
-        name: str,
+        path: str,
         version: int,
         schema: str,
         *,
@@ -86,7 +86,7 @@ class Cache:
         self._portable = portable
         self._functions = functions
         self._backend = backend
-        self._name = name
+        self._path = path
         self._version = version
         self._schema = schema
         self._in_memory: Database | None = None
@@ -95,7 +95,7 @@ class Cache:
 
     def exists(self) -> bool:
         """Whether anything has been stored yet."""
-        path = self._backend.local_file(self._name)
+        path = self._backend.local_file(self._path)
         return self._in_memory is not None or (path is not None and os.path.exists(path))
 
     def is_in_memory(self, db: Database) -> bool:
@@ -106,7 +106,7 @@ class Cache:
 
         The file is deleted only if it is shown to be at fault. Any other failure is the caller's.
         """
-        path = None if time.monotonic() < self._disk_again_at else self._backend.local_file(self._name)
+        path = None if time.monotonic() < self._disk_again_at else self._backend.local_file(self._path)
         if path is None:
             return self._use_in_memory(work, None)
         for is_retry in (False, True):
@@ -231,12 +231,13 @@ def _connect_in_memory() -> Database:
 
 def wipe(backend: Backend, kept: Container[str]) -> None:
     """Leave no deleted text in any cache: delete each, or if it is to be `kept`, drop its free pages."""
-    for name in backend.entries(paths.LOCAL):
-        if name.endswith((".db", ".db-journal")) and name.removesuffix("-journal") not in kept:
-            backend.remove([f"{paths.LOCAL}/{name}"])
-        elif name in kept and (path := backend.local_file(name)):
+    for name in backend.entries(dot_loom.LOCAL):
+        path = f"{dot_loom.LOCAL}/{name}"
+        if path.endswith((".db", ".db-journal")) and path.removesuffix("-journal") not in kept:
+            backend.remove([path])
+        elif path in kept and (file := backend.local_file(path)):
             try:
-                with closing(_connect(path)) as db:
+                with closing(_connect(file)) as db:
                     db.executescript("PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY; VACUUM")
             except sqlite3.DatabaseError:
-                backend.remove([f"{paths.LOCAL}/{name}", f"{paths.LOCAL}/{name}-journal"])
+                backend.remove([path, f"{path}-journal"])

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 from loom_cli import limits
 from loom_cli.errors import InvalidInputError, NewerFormatError, NotFoundError
 from loom_cli.hints import Command, Option, hint
-from loom_cli.workspace import paths
+from loom_cli.workspace import dot_loom
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.text import TextFile
 
 FORMAT = 1
-CONFIG_PATH = paths.LOOM + "/config.toml"
 DEFAULT_FOLDER = "notebook"
 ATTRIBUTES_PATH = ".gitattributes"
 HISTORY_ATTRIBUTES = "**/.history/** -text -merge"
@@ -68,7 +67,7 @@ def find_root(start: str) -> str:
         ) from None
     while True:
         for candidate in (folder, os.path.join(folder, DEFAULT_FOLDER)):
-            if os.path.isfile(os.path.join(candidate, CONFIG_PATH)):
+            if os.path.isfile(os.path.join(candidate, dot_loom.CONFIG)):
                 return candidate
         if folder == (folder := os.path.dirname(folder)):
             raise NotFoundError(
@@ -79,12 +78,12 @@ def find_root(start: str) -> str:
 
 def default_root() -> str:
     """Where a notebook is made when no folder is named: here if this is one already."""
-    return "." if os.path.isfile(CONFIG_PATH) else DEFAULT_FOLDER
+    return "." if os.path.isfile(dot_loom.CONFIG) else DEFAULT_FOLDER
 
 
 def load_config(backend: Backend) -> Config:
     """The settings. A folder without the file has the defaults."""
-    return parse_config(backend.read_optional(CONFIG_PATH, limits.MIB) or b"")
+    return parse_config(backend.read_optional(dot_loom.CONFIG, limits.MIB) or b"")
 
 
 def parse_config(data: bytes) -> Config:
@@ -97,12 +96,12 @@ def parse_config(data: bytes) -> Config:
     try:
         settings = parse_table("\n".join(text.lines()))
     except ValueError as error:
-        raise InvalidInputError(f"{CONFIG_PATH} is not valid TOML: {error}. Correct that line.") from None
+        raise InvalidInputError(f"{dot_loom.CONFIG} is not valid TOML: {error}. Correct that line.") from None
     return _checked(settings)
 
 
 def _wrong(key: str, expected: str) -> InvalidInputError:
-    return InvalidInputError(f"{CONFIG_PATH} has an unusable `{key}`. Set it to {expected}.")
+    return InvalidInputError(f"{dot_loom.CONFIG} has an unusable `{key}`. Set it to {expected}.")
 
 
 def _switch(settings: dict[str, Any], key: str) -> bool:
@@ -131,7 +130,7 @@ def _is_texts(given: Any) -> bool:
 def _languages(given: Any) -> tuple[str, ...]:
     if given == []:
         return ()
-    from loom_cli.languages import LANGUAGES, language_named
+    from loom_cli.text.languages import LANGUAGES, language_named
 
     names = [language_named(str(name)) for name in (given if isinstance(given, list) else [given])]
     if None in names:
@@ -180,8 +179,8 @@ def initialise(backend: Backend, settings: bytes = b"") -> bool:
     load_config(backend)
     with backend.lock():
         add_attributes(backend, DRIVER_ATTRIBUTES)
-        if is_new := backend.kind(CONFIG_PATH) is None:
-            backend.write({CONFIG_PATH: DEFAULT_CONFIG + settings})
+        if is_new := backend.kind(dot_loom.CONFIG) is None:
+            backend.write({dot_loom.CONFIG: DEFAULT_CONFIG + settings})
     return is_new
 
 

@@ -23,10 +23,9 @@ from loom_cli.errors import (
     StorageError,
 )
 from loom_cli.hints import Command, hint
-from loom_cli.workspace import durable, locks, paths
+from loom_cli.workspace import dot_loom, durable, locks, paths
 from loom_cli.workspace.backend import UNSETTLED, Backend, Kind, Status, link_refused, missing
 
-_TEMPORARY = paths.LOCAL + "/tmp"
 _READ = os.O_RDONLY | durable.BINARY | durable.NO_FOLLOW | durable.NO_WAIT
 _SMALL_FILE = 64 * 1024
 _STAMPS_AT_ONCE = 500
@@ -230,7 +229,7 @@ class DiskBackend(Backend):
             for path, data in files.items():
                 self.check_writable(path)
                 with failing_as("write", path):
-                    durable.make_folders(folder := self._locate(_TEMPORARY))
+                    durable.make_folders(folder := self._locate(dot_loom.STAGED))
                     staged[path] = durable.stage(folder, data, self._model(path, mode_of))
             for path, temporary in staged.items():
                 with failing_as("write", path):
@@ -288,14 +287,14 @@ class DiskBackend(Backend):
         return True
 
     def _prepare_local(self) -> None:
-        ignore = self._locate(paths.LOCAL + "/.gitignore")
+        ignore = self._locate(dot_loom.GITIGNORE)
         # An empty one is what a crash or a full disk leaves behind.
         if not os.path.isfile(ignore) or not os.path.getsize(ignore):
             durable.append(ignore, b"*\n", flush=True)
 
     @contextmanager
     def lock(self, name: str = "write") -> Iterator[None]:
-        place = self._locate(f"{paths.LOCAL}/{name}.lock")
+        place = self._locate(dot_loom.named(dot_loom.LOCK, name))
         if locks.is_held(place):
             yield
             return
@@ -303,12 +302,14 @@ class DiskBackend(Backend):
             self._prepare_local()
             gate = None
             if self._prefix:
-                gate = DiskBackend(self._notebook_root)._locate(f"{paths.LOCAL}/{name}-users.lock")
+                gate = DiskBackend(self._notebook_root)._locate(
+                    dot_loom.named(dot_loom.LOCK, f"{name}-users")
+                )
             with locks.file_lock(place, gate, place.removesuffix(".lock") + "-line.lock"):
                 if name == "write":
                     # Only the holder stages files, so these belong to a process that died.
-                    for leftover in self.entries(_TEMPORARY):
-                        durable.discard(self._locate(f"{_TEMPORARY}/{leftover}", may_be_link=True))
+                    for leftover in self.entries(dot_loom.STAGED):
+                        durable.discard(self._locate(f"{dot_loom.STAGED}/{leftover}", may_be_link=True))
                 yield
 
     @contextmanager
@@ -318,19 +319,19 @@ class DiskBackend(Backend):
             for user, kind in self.entries(paths.USERS).items():
                 partition = self.partition(f"{paths.USERS}/{user}")
                 with suppress(PathAccessError):
-                    if kind == "folder" and partition.kind(f"{paths.LOCAL}/{name}.lock"):
+                    if kind == "folder" and partition.kind(dot_loom.named(dot_loom.LOCK, name)):
                         with partition.lock(name):
                             pass
             yield
 
-    def local_file(self, name: str) -> str | None:
+    def local_file(self, path: str) -> str | None:
         try:
             # Looking at a user who has stored nothing should not create their partition.
             if not os.path.isdir(self._locate("")):
                 return None
             with suppress(PermissionError):
                 self._prepare_local()
-            self.check_writable(path := f"{paths.LOCAL}/{name}")
+            self.check_writable(path)
             return self._locate(path)
         except (OSError, LoomError):
             return None

@@ -120,5 +120,5 @@ class MemoryBackend(Backend):
     def lock(self, name: str = "write") -> AbstractContextManager[object]:
         return self._tree.locks.setdefault((self._prefix, name), threading.RLock())
 
-    def local_file(self, name: str) -> None:
+    def local_file(self, path: str) -> None:
         return None

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 
 from loom_cli import limits
 from loom_cli.errors import LockTimeoutError
-from loom_cli.workspace import hurry
+from loom_cli.workspace import deadline
 
 TYPE_CHECKING = False  # Most hooks load no `typing`.
 if TYPE_CHECKING:
@@ -101,14 +101,14 @@ def file_lock(path: str, gate: str | None = None, line: str | None = None) -> It
     One who has to wait holds the lock at `line` meanwhile, and newcomers let that one go first.
     Without it, a process that takes the lock again and again would never lose it.
     """
-    deadline = time.monotonic() + min(limits.LOCK_SECONDS, hurry.seconds_left())
-    descriptor = _acquire(path, deadline, line)
+    give_up_at = time.monotonic() + min(limits.LOCK_SECONDS, deadline.seconds_left())
+    descriptor = _acquire(path, give_up_at, line)
     holder = _holder(path)
     try:
         while gate and not is_held(gate) and _is_taken(gate):
             _unlock(descriptor)  # Whoever holds the gate may be waiting for this.
-            _release(_acquire(gate, deadline))
-            _wait(descriptor, path, deadline)
+            _release(_acquire(gate, give_up_at))
+            _wait(descriptor, path, give_up_at)
         _held.add(holder)
         yield
     finally:
@@ -132,11 +132,11 @@ def _is_taken(path: str) -> bool:
         _release(descriptor)
 
 
-def _acquire(path: str, deadline: float, line: str | None = None) -> int:
+def _acquire(path: str, give_up_at: float, line: str | None = None) -> int:
     while True:
         descriptor = _open(path)
         try:
-            _wait(descriptor, path, deadline, line)
+            _wait(descriptor, path, give_up_at, line)
             # If the file was deleted while we waited, newcomers lock another one.
             with suppress(FileNotFoundError):
                 if os.path.samestat(os.fstat(descriptor), os.stat(path)):
@@ -154,20 +154,20 @@ def _join(line: str | None) -> int | None:
     return None
 
 
-def _wait(descriptor: int, path: str, deadline: float, line: str | None = None) -> None:
+def _wait(descriptor: int, path: str, give_up_at: float, line: str | None = None) -> None:
     # Until someone has had to wait, there is no line.
     if not (line and os.path.exists(line)) and _try_lock(descriptor):
         return
     place = _join(line)
-    is_next, pause, defer_until = False, 0.0005, min(time.monotonic() + _DEFER_SECONDS, deadline)
+    is_next, pause, defer_until = False, 0.0005, min(time.monotonic() + _DEFER_SECONDS, give_up_at)
     try:
         # Neither system has a blocking lock with a time-out that works outside the main thread.
         while True:
             now, is_next = time.monotonic(), is_next or place is None or _try_lock(place)
             if (is_next or now >= defer_until) and _try_lock(descriptor):
                 return
-            if now > deadline:
-                span = "too long" if hurry.is_on() else f"{limits.LOCK_SECONDS:g} seconds"
+            if now > give_up_at:
+                span = "too long" if deadline.is_on() else f"{limits.LOCK_SECONDS:g} seconds"
                 raise LockTimeoutError(
                     f"Another process has held {path} for {span}. Wait for it or stop it, then try again."
                 )

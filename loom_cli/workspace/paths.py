@@ -9,19 +9,15 @@ from collections.abc import Iterator
 from loom_cli import limits
 from loom_cli.errors import InvalidInputError, LimitError, PathAccessError
 from loom_cli.hints import Command, hint
-from loom_cli.normal_forms import normal_form
+from loom_cli.text.normal_forms import normal_form
+from loom_cli.workspace import dot_loom
 
-LOOM = ".loom"
-LOCAL = ".loom/local"
-MOVES = ".loom/moves"
-MARKS = ".loom/marks"
-TRASH = ".loom/local/trash"
 USERS = "_users"
 HISTORY = ".history"
 MEMORIES = "memories"
 
 # The last three are the short names that NTFS gives these folders.
-_PRIVATE = frozenset({LOOM, ".git", USERS, "git~1", "loom~1", "histor~1"})
+_PRIVATE = frozenset({dot_loom.FOLDER, ".git", USERS, "git~1", "loom~1", "histor~1"})
 _DEVICES = frozenset(
     {"con", "prn", "aux", "nul", "conin$", "conout$"}
     | {port + digit for port in ("com", "lpt") for digit in "0123456789"}

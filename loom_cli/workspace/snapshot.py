@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from loom_cli.errors import LoomError, StorageError
 from loom_cli.hints import Command, hint
 from loom_cli.results import Skipped
-from loom_cli.workspace import hurry, paths
+from loom_cli.workspace import deadline, paths
 from loom_cli.workspace.backend import UNSETTLED, Backend, Kind
 from loom_cli.workspace.cache import Cache, Database, from_blob, to_blob, transaction
 
@@ -131,12 +131,12 @@ def unsettle(db: Database, files: Iterable[str]) -> None:
 def _apply_in_time(changes: Changes, apply: Callable[[Changes], None]) -> int:
     """Apply all, or in a hurry what there is time for, and return how many files are left."""
     waiting = changes.changed
-    size = _FILES_AT_A_TIME if hurry.is_on() else len(waiting)
+    size = _FILES_AT_A_TIME if deadline.is_on() else len(waiting)
     while True:
         changes.changed, waiting = waiting[:size], waiting[size:]
         apply(changes)
         changes.removed = []
-        if not waiting or hurry.seconds_left() < 0:
+        if not waiting or deadline.seconds_left() < 0:
             break
     for path in waiting:
         changes.retry_later(path)

@@ -11,7 +11,7 @@ from chat import POOL, Chat, set_config
 from support import git, set_file_age
 
 from loom_cli.conversations.local import Local
-from loom_cli.workspace import hurry
+from loom_cli.workspace import deadline
 from loom_cli.workspace.locks import file_lock
 
 USUAL_TIME = {"LOOM_HOOK_SECONDS": ""}
@@ -104,7 +104,7 @@ def test_the_opening_waits_for_a_first_index(chat, disk, root):
     disk.pin("pool-size")
     for number in range(150):
         (root / f"n{number}.md").write_text("Text.")
-    with hurry.within(0):
+    with deadline.within(0):
         opening = chat.start()
     assert ("loom search" in opening, "Pinned" in opening) == (True, False)
     assert "Pinned" in chat.prompt("yes")

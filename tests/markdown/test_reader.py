@@ -42,7 +42,7 @@ def test_the_quick_outline_is_the_parsers():
 def test_the_quick_marks_are_the_parsers():
     for text in jumbles(3000):
         parsed = parser.parse_marks(normalise(text), [(0, len(text))])
-        assert inline.marks(text, "(?s).") == sorted(parsed, key=lambda mark: mark[1]), repr(text)
+        assert inline.spans(text, "(?s).") == sorted(parsed, key=lambda mark: mark[1]), repr(text)
 
 
 def test_no_block_with_a_link_is_passed_over(monkeypatch):

@@ -2,8 +2,8 @@ import pytest
 from support import slugs
 
 import loom_cli as lc
-from loom_cli.function_words import LANGUAGES
-from loom_cli.languages import language_of
+from loom_cli.text.function_words import LANGUAGES
+from loom_cli.text.languages import language_of
 
 # A sentence, and a word of it in another form.
 TEXTS = {

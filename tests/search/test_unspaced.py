@@ -3,7 +3,7 @@
 import pytest
 from support import slugs
 
-from loom_cli.analyser import UNPAIRED, analyse, as_indexed
+from loom_cli.text.analyser import UNPAIRED, analyse, as_indexed
 
 FILLER = "天地玄黄，宇宙洪荒。日月盈昃，辰宿列张。\n\n" * 7000
 LINE = "数据库连接池已满，重启。服务器 running flush_queue サーバー 데이터베이스를"

@@ -58,7 +58,9 @@ def caches(root):
     ],
 )
 def test_a_callers_mistake_deletes_nothing(disk, root, portable, mistake, error):
-    cache = Cache(DiskBackend(str(root)), "t.db", 1, "CREATE TABLE t (a NOT NULL)", portable=portable)
+    cache = Cache(
+        DiskBackend(str(root)), ".loom/local/t.db", 1, "CREATE TABLE t (a NOT NULL)", portable=portable
+    )
     cache.use(lambda db: db.execute("INSERT INTO t VALUES (7)"))
     with pytest.raises(error):
         cache.use(mistake)
@@ -70,7 +72,9 @@ def test_values_that_make_no_sense_rebuild_only_what_is_quick_to_make(disk, root
         return sum(a for (a,) in db.execute("SELECT a FROM t"))
 
     quick, slow = (
-        Cache(DiskBackend(str(root)), f"{portable}.db", 1, "CREATE TABLE t (a)", portable=portable)
+        Cache(
+            DiskBackend(str(root)), f".loom/local/{portable}.db", 1, "CREATE TABLE t (a)", portable=portable
+        )
         for portable in (False, True)
     )
     for cache in (quick, slow):

@@ -13,7 +13,7 @@ from support import bodies, slugs, tracked_files
 
 import loom_cli as lc
 from loom_cli import Notebook, limits
-from loom_cli.workspace import paths
+from loom_cli.workspace import dot_loom, paths
 
 REFUSED = [
     "..", "../x", "a/../../x", "..\\x", "/etc/passwd", "\\x", "C:\\x", "C:x", "//server/share",
@@ -258,7 +258,7 @@ def test_a_move_to_below_a_file_is_refused_and_changes_nothing(nb):
 
 
 def test_appends_from_several_threads_are_all_kept(nb):
-    backend, log, interval = nb._partition.backend, f"{paths.LOCAL}/log", sys.getswitchinterval()
+    backend, log, interval = nb._partition.backend, f"{dot_loom.LOCAL}/log", sys.getswitchinterval()
     sys.setswitchinterval(1e-6)
     try:
         with ThreadPoolExecutor(4) as pool:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from loom_cli import LoomError, Notebook, analyser, failures, prompts, times
+from loom_cli import LoomError, Notebook, times
 from loom_cli.brief.answer import answer_in
 from loom_cli.conversations import naming, shell
 from loom_cli.embedding.passages import split_passages
@@ -33,6 +33,7 @@ from loom_cli.search.candidate import Clues
 from loom_cli.search.quotes import quoting
 from loom_cli.search.snippets import excerpt
 from loom_cli.secrets.guard import Guard
+from loom_cli.text import analyser, failures, prompts
 from loom_cli.workspace import globs
 from loom_cli.workspace.config import parse_config
 from loom_cli.workspace.gitignore import GitIgnore

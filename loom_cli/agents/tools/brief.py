@@ -5,7 +5,7 @@ from typing import Annotated, Unpack
 from loom_cli.agents.arguments import AtLeast, Json
 from loom_cli.agents.paging import OUTPUT_CHARS
 from loom_cli.agents.tool import Call, tool
-from loom_cli.brief.gather import BriefRequest, make_brief
+from loom_cli.brief.builder import BriefRequest, make_brief
 from loom_cli.hints import Command, Surface
 from loom_cli.index.filters import Filters
 

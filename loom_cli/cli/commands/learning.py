@@ -14,8 +14,8 @@ from loom_cli.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from loom_cli.index.filters import Filters
+    from loom_cli.prune.prune import PruneResult
     from loom_cli.runs.current import Attribution
-    from loom_cli.upkeep.prune import PruneResult
 
 _Since = Annotated[str | None, option("--since", "WHEN", "Only runs since a date, or an age like 7d.")]
 

@@ -15,8 +15,8 @@ from loom_cli.cli.render.text import count
 if TYPE_CHECKING:
     from loom_cli.brief.explanation import Weighing
     from loom_cli.results import Listing
+    from loom_cli.runs.stats import Rate, Stats
     from loom_cli.runs.verdicts import RunInfo
-    from loom_cli.upkeep.stats import Rate, Stats
 
 _BAR_CELLS = 20
 _PERIODS = 12

@@ -11,18 +11,18 @@ from loom_cli.cli.render.text import safe_line, safe_text
 from loom_cli.cli.render.wording import WORDING
 
 if TYPE_CHECKING:
-    from loom_cli.brief.gather import Brief
+    from loom_cli.brief.builder import Brief
+    from loom_cli.doctor.diagnosis import Diagnosis
     from loom_cli.git.sync import SyncResult
+    from loom_cli.links.graph import Links
     from loom_cli.memory.store import MemoryEntry
     from loom_cli.notes.model import ListedNote
+    from loom_cli.prune.prune import PruneResult
+    from loom_cli.runs.stats import Stats
     from loom_cli.runs.verdicts import RunInfo
     from loom_cli.search.hits import Hit, SearchResults
     from loom_cli.search.similar import SimilarNote
     from loom_cli.transfer.importer import ImportResult
-    from loom_cli.upkeep.doctor import Diagnosis
-    from loom_cli.upkeep.link_graph import Links
-    from loom_cli.upkeep.prune import PruneResult
-    from loom_cli.upkeep.stats import Stats
     from loom_cli.workspace.grep import GrepResult
 
 

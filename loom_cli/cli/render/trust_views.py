@@ -12,11 +12,11 @@ from loom_cli.cli.render.terminal import show, text_line
 from loom_cli.cli.render.text import count
 
 if TYPE_CHECKING:
+    from loom_cli.doctor.duplicates import CopyGroup
     from loom_cli.notes.model import ListedNote
+    from loom_cli.removal.trash_bin import Trashed
     from loom_cli.results import Listing
     from loom_cli.search.similar import SimilarNote
-    from loom_cli.upkeep.likeness import CopyGroup
-    from loom_cli.upkeep.trash_bin import Trashed
 
 _NOTE_COLUMNS = {"SLUG": "slug", "TITLE": "", "BY": "quiet", "CHANGED": "quiet"}
 

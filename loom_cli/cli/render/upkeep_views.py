@@ -14,9 +14,9 @@ from loom_cli.cli.render.text import count
 from loom_cli.cli.render.wording import WORDING
 
 if TYPE_CHECKING:
-    from loom_cli.upkeep.doctor import Diagnosis
-    from loom_cli.upkeep.link_graph import LinkEnd, Links
-    from loom_cli.upkeep.prune import PruneResult
+    from loom_cli.doctor.diagnosis import Diagnosis
+    from loom_cli.links.graph import LinkEnd, Links
+    from loom_cli.prune.prune import PruneResult
 
 
 def links(result: Links) -> None:

@@ -13,7 +13,6 @@ from rich.padding import Padding
 from rich.text import Text
 
 from loom_cli import times
-from loom_cli.analyser import analyse, query_terms
 from loom_cli.cli.render import learning_views as learning
 from loom_cli.cli.render import trust_views as trust
 from loom_cli.cli.render import upkeep_views as upkeep
@@ -22,6 +21,7 @@ from loom_cli.cli.render.terminal import page, show, show_each, text_line
 from loom_cli.cli.render.text import count, safe_line, safe_text
 from loom_cli.notes.conflicts import find_conflict
 from loom_cli.notes.model import shorten
+from loom_cli.text.analyser import analyse, query_terms
 
 if TYPE_CHECKING:
     from loom_cli.memory.store import MemoryEntry

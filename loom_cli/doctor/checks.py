@@ -1,0 +1,277 @@
+"""Looks through a partition's files for problems, and says how each can be repaired."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache, partial
+from typing import NamedTuple
+
+from loom_cli import limits
+from loom_cli.doctor import leaked_secrets
+from loom_cli.errors import GitError, LoomError, NotFoundError
+from loom_cli.hints import Command, hint
+from loom_cli.index.links import LinkTable
+from loom_cli.learning.record_files import read_records
+from loom_cli.links import repair_journal
+from loom_cli.links.graph import link_problems
+from loom_cli.links.move import finish_mending
+from loom_cli.links.targets import Targets
+from loom_cli.memory.entry import parse_entry
+from loom_cli.memory.store import entry_paths
+from loom_cli.notes import git_state
+from loom_cli.notes.changes import Author, Update
+from loom_cli.notes.editors import Templates
+from loom_cli.notes.history import belongs_to
+from loom_cli.notes.layout import SUFFIX, SUFFIXES, history_folder, slug_at, slug_of_history
+from loom_cli.notes.model import NoteFile
+from loom_cli.notes.moves import Moves
+from loom_cli.partition import Partition
+from loom_cli.results import Problem, Skipped
+from loom_cli.workspace import config, dot_loom, paths
+from loom_cli.workspace.cache import Database
+
+_RUN_FIX = hint(" Run {}.", Command("doctor", "fix"))
+
+
+class Finding(NamedTuple):
+    problem: Problem
+    repair: Callable[[], object] | None = None
+    #: Whether the repair takes the write lock by itself, a turn at a time.
+    is_long: bool = False
+
+
+class _Seen(NamedTuple):
+    """What is remembered of each note."""
+
+    problems: list[Problem]
+    id: str | None
+    is_open_question: bool
+    parent: str | None
+    created_at: str
+
+
+def _warning(
+    path: str, message: str, repair: Callable[[], object] | None = None, line: int | None = None
+) -> Finding:
+    return Finding(Problem(path, line, "warning", message), repair)
+
+
+def _error(path: str, message: str) -> Finding:
+    numbered = re.fullmatch(r"(?s)line (\d+): (.*)", message)
+    line, message = (int(numbered[1]), numbered[2]) if numbered else (None, message)
+    return Finding(Problem(path, line, "error", message))
+
+
+class Examination:
+    """One pass over a partition. It takes no lock, so a git hook can run it during a sync."""
+
+    def __init__(self, partition: Partition, author: str) -> None:
+        self._partition = partition
+        self._backend = partition.backend
+        self._store = partition.store
+        self._author = Author(partition.store, author)
+        self._unreadable: list[Skipped] = []
+        self._folders = list(self._backend.walk("", self._store.layout.holds_notes, self._unreadable))
+        self._templates = Templates(self._backend)
+        self._seen: dict[str, _Seen] = {}
+        self._slugs_by_id: dict[str, list[str]] = {}
+        self._history_folders: list[str] = []
+
+    def findings(self) -> Iterator[Finding]:
+        yield from self._notes()
+        if mending := repair_journal.load(self._backend):
+            message = f"not all links are mended since its move from '{mending.old}'." + _RUN_FIX
+            problem = Problem(self._store.file_of(mending.new), None, "warning", message)
+            yield Finding(problem, partial(finish_mending, self._partition), is_long=True)
+        yield from self._names()
+        for folder in self._partition.reporter.track("Checking history", self._history_folders):
+            yield from self._history(folder)
+        for path, records in read_records(self._backend, self._unreadable, self._partition.reporter).items():
+            yield from map(Finding, leaked_secrets.in_records(self._store.guard, path, records))
+        for path in entry_paths(self._backend, self._unreadable):
+            try:
+                parse_entry(path, data := self._backend.read(path, limits.MEMORY_BYTES))
+                yield from map(
+                    Finding, self._secrets(path, data.decode(errors="replace"), leaked_secrets.IN_A_MEMORY)
+                )
+            except LoomError as error:
+                self._unreadable.append(Skipped(path, str(error)))
+        for path, reason in dict.fromkeys((skipped.path, skipped.reason) for skipped in self._unreadable):
+            yield _error(
+                path, reason if reason.endswith(".") else reason + ". Mend it, or restore it from git."
+            )
+        if not self._partition.folder:
+            yield from self._settings()
+
+    def _notes(self) -> Iterator[Finding]:
+        moves = Moves(self._backend)
+        # A note that the index has to read is looked at then, and not read again.
+        index = self._partition.index.links.reading(self._look_at)
+
+        def check_links(db: Database) -> list[Problem]:
+            return list(link_problems(table := LinkTable(db), Targets(table, self._store, moves)))
+
+        of_links = index.read(check_links)
+        self._unreadable += moves.skipped
+        self._look_at_the_rest()
+        for slug, note in sorted(self._seen.items()):
+            yield from map(Finding, note.problems)
+            if note.id:
+                self._slugs_by_id.setdefault(note.id, []).append(slug)
+        yield from self._unmarked_questions(moves)
+        yield from self._shared_ids()
+        yield from map(Finding, of_links)
+
+    def _unmarked_questions(self, moves: Moves) -> Iterator[Finding]:
+        open_questions = {slug for slug, note in self._seen.items() if note.is_open_question}
+        answers = [(note.created_at, slug, note.parent) for slug, note in self._seen.items() if note.parent]
+        for _, answer, parent in sorted(answers):
+            if (question := parent if parent in self._seen else moves.destination(parent)) in open_questions:
+                open_questions.discard(question)
+                message = f"'{answer}' answers this question, which is not marked so." + _RUN_FIX
+                yield _warning(
+                    self._store.file_of(question),
+                    message,
+                    partial(self._author.update, question, Update(), None, answer),
+                )
+
+    def _shared_ids(self) -> Iterator[Finding]:
+        for slugs in self._slugs_by_id.values():
+            for slug in slugs if len(slugs) > 1 else ():
+                twin = self._store.file_of(slugs[1] if slug == slugs[0] else slugs[0])
+                yield _error(
+                    self._store.file_of(slug),
+                    f"it has the same `id` as {twin}. Give the copy an `id` of its own.",
+                )
+
+    def _look_at(self, note: NoteFile) -> None:
+        is_open = note.is_question and not (note.flag("answered") and note.header.text("answered_by"))
+        parent, created_at = note.header.text("parent_slug"), note.times["created_at"] or ""
+        problems = [one for one in note.problems if not self._templates.excuses(one.path, one.message)]
+        problems += self._secrets(note.path, note.file.text, leaked_secrets.IN_A_NOTE)
+        self._seen[note.slug] = _Seen(problems, note.id, is_open, parent, created_at)
+
+    def _secrets(self, path: str, text: str, advice: str) -> list[Problem]:
+        return leaked_secrets.secrets_in(self._store.guard, path, text, advice)
+
+    def _look_at_the_rest(self) -> None:
+        found = [
+            (folder, name, entries[name])
+            for folder, entries in self._folders
+            for name in self._store.note_names(folder, entries)
+        ]
+        for folder, name, kind in self._partition.reporter.track("Checking notes", found):
+            path = paths.join(folder, name)
+            try:
+                if slug_at(self._backend, path) in self._seen:
+                    continue
+                if kind == "file" and name.endswith(SUFFIX):  # The listing has told all that `load` asks.
+                    with suppress(NotFoundError):
+                        self._look_at(NoteFile(path, self._backend.read(path, limits.NOTE_BYTES)))
+                elif note := self._store.load_listed(path):
+                    self._look_at(note)
+            except LoomError as error:
+                self._unreadable.append(Skipped(path, str(error)))
+
+    def _names(self) -> Iterator[Finding]:
+        for folder, entries in self._folders:
+            if entries.get(paths.HISTORY) == "folder":
+                history = paths.join(folder, paths.HISTORY)
+                for _, inside in self._backend.walk(history, lambda _: False, self._unreadable):
+                    self._history_folders += [
+                        f"{history}/{name}" for name in inside if inside[name] != "file"
+                    ]
+            notes = set(self._store.note_names(folder, entries))
+            others = [
+                name for name, kind in entries.items() if kind == "file" and not name.endswith(SUFFIXES)
+            ]
+            yield from map(Finding, leaked_secrets.in_other_files(self._store, folder, others))
+            yield from map(Finding, leaked_secrets.in_names(self._store.guard, folder, entries))
+            seen: dict[str, str] = {}
+            for name, kind in sorted(entries.items()):
+                path = paths.join(folder, name)
+                if kind == "link" and name not in notes:
+                    yield from self._link(path, name)
+                if name in notes or (kind == "folder" and self._store.layout.holds_notes(path)):
+                    twin = seen.setdefault(paths.fold(name), name)
+                    reason = paths.unportable_reason(name)
+                    if reason or twin != name:
+                        reason = reason or f"it differs from '{twin}' only by case or Unicode form"
+                        advice = hint(" Rename it with {}.", Command("mv"))
+                        yield _warning(path, f"the name is not portable: {reason}." + advice)
+
+    def _link(self, path: str, name: str) -> Iterator[Finding]:
+        if name in (paths.HISTORY, paths.USERS, paths.MEMORIES):
+            yield _error(path, "it is a symbolic link, which loom does not follow. Make it a real folder.")
+            return
+        try:
+            self._backend.resolve(path)
+        except LoomError as error:
+            yield _warning(path, str(error))
+
+    def _history(self, folder: str) -> Iterator[Finding]:
+        slug = slug_of_history(folder)
+        strays: dict[str | None, list[str]] = {}
+        seen = self._seen.get(slug)
+        note = cache(lambda: self._store.load_listed(self._store.file_of(slug)))
+        try:
+            if seen is None:
+                note()  # The history of a note that cannot be read is no stray.
+            for revision in self._store.history.files(slug):
+                old = self._store.history.load(slug, revision)
+                yield from map(
+                    Finding, self._secrets(revision.path, old.file.text, leaked_secrets.IN_A_REVISION)
+                )
+                if not old.etag.startswith(revision.hash):
+                    yield _error(
+                        revision.path, "this revision was altered after it was saved. Restore it from git."
+                    )
+                if not (seen and seen.id == old.id) and not ((own := note()) and belongs_to(old, own)):
+                    strays.setdefault(old.id, []).append(revision.path)
+        except LoomError as error:
+            if seen or not self._store.exists(slug):
+                self._unreadable.append(Skipped(folder, str(error)))
+        for note_id, files in strays.items():
+            if len(homes := self._slugs_by_id.get(note_id or "", [])) == 1:
+                message = f"this history was left behind when '{homes[0]}' was moved." + _RUN_FIX
+                yield _warning(folder, message, partial(self._reunite, files, homes[0]))
+            else:
+                yield _warning(folder, "this history belongs to no note. Move it to its note, or delete it.")
+
+    def _reunite(self, files: list[str], slug: str) -> None:
+        for path in files:
+            target, data = f"{history_folder(slug)}/{paths.split(path)[1]}", self._backend.read(path)
+            if self._backend.kind(target) is None:
+                self._backend.write({target: data}, mode_of=path)
+            if self._backend.read(target) == data:
+                self._backend.remove([path])
+        self._store.history.remove_empty({paths.split(path)[0] for path in files})
+
+    def _settings(self) -> Iterator[Finding]:
+        for key in self._partition.config.unknown_keys:
+            yield _warning(dot_loom.CONFIG, f"there is no setting `{key}`. Check its spelling.")
+        try:
+            yield from self._git()
+        except GitError as error:
+            yield _warning(".", "what git shares was not checked. " + str(error))
+
+    def _git(self) -> Iterator[Finding]:
+        git = git_state.repository_of(self._backend)
+        if git is None:
+            return
+        for folder in git_state.ignored_folders(git):
+            message = f"git ignores {folder}/, so other clones will not get it." + _RUN_FIX
+            yield _warning(folder, message, partial(git_state.stop_ignoring, self._backend, [folder]))
+        for path in [] if git_state.ignores(git, ".") else git_state.left_out(git, self._store.layout):
+            yield _warning(
+                path, "git leaves this out, so other clones will not get it. See `git check-ignore -v`."
+            )
+        marks = git.names("check-attr", "-z", "text", "merge", "--", f"{paths.HISTORY}/note/0001-00000000.md")
+        if marks[2::3] != ["unset", "unset"] and self._backend.kind(dot_loom.CONFIG):
+            message = "git may convert or merge revisions." + _RUN_FIX
+            repair = partial(
+                config.append_lines, self._backend, config.ATTRIBUTES_PATH, [config.HISTORY_ATTRIBUTES]
+            )
+            yield _warning(config.ATTRIBUTES_PATH, message, repair)

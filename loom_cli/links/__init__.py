@@ -1,0 +1,1 @@
+"""Where links lead, and moving a note without breaking them."""

@@ -1,0 +1,103 @@
+"""Moves a note with its history, and mends the links to it."""
+
+from __future__ import annotations
+
+from dataclasses import field
+
+from loom_cli.errors import LoomError, OwnershipError, StorageError
+from loom_cli.links import repair_journal
+from loom_cli.links.repair_journal import Mending
+from loom_cli.links.repairs import Known, mend, plan_mending
+from loom_cli.notes import feed
+from loom_cli.notes.counts import note_keys
+from loom_cli.notes.layout import SUFFIX, suffix_of
+from loom_cli.notes.links import find_links
+from loom_cli.notes.ownership import Actor
+from loom_cli.notes.store import now
+from loom_cli.partition import Partition
+from loom_cli.results import Result, Skipped
+from loom_cli.runs.marks import carry_disputes
+from loom_cli.workspace import dot_loom, paths
+from loom_cli.workspace.locks import turns
+from loom_cli.workspace.text import clean_text
+
+#: The lock that lets one move go on at a time. It is taken before the write lock.
+MOVING = "move"
+
+
+class MoveResult(Result):
+    """`mended` notes now link to the new slug. Those `skipped` keep the old one, which still works."""
+
+    slug: str
+    old_slug: str
+    mended: list[str] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+def move_note(partition: Partition, actor: Actor, old: str, wanted: str) -> MoveResult:
+    store = partition.store
+    wanted = clean_text(wanted, "slug")
+    wanted += paths.split(old)[1] if wanted.endswith("/") else ""
+    # The file keeps its ending, and must not get it twice.
+    if wanted != old and (ending := suffix_of(store.file_of(old))) != SUFFIX:
+        wanted = wanted.removesuffix(ending)
+    new = store.real_slug(wanted)
+    result = MoveResult(new, old)
+    if new == old:
+        finish_mending(partition, result)
+        return result
+    actor.check(store.load(old))
+    exposed = store.guard.check({"the slug": new}, old)
+    with feed.batch(), store.backend.lock(MOVING):
+        finish_mending(partition)
+        known: Known = {}
+        plan_mending(partition, old, new, known)  # Only the links that are written meanwhile need the lock.
+        with store.writing():
+            note = store.load(old)
+            actor.check(note)
+            store.check_free(new, leaving=old)
+            mending = Mending(now(), old, new, actor.name, plan_mending(partition, old, new, known))
+            repair_journal.save(store.backend, mending)
+            store.move(note, new, actor.trace(note))
+        _mend_all(partition, mending, result, is_resumed=False)
+    store.warn_of(exposed, new)
+    return result
+
+
+def finish_mending(partition: Partition, result: MoveResult | None = None) -> None:
+    """Mend the links that a move which was cut short did not get to. `result` hears of its own note's."""
+    store = partition.store
+    if repair_journal.load(store.backend):
+        with feed.batch(), store.backend.lock(MOVING):
+            if mending := repair_journal.load(store.backend):
+                if result is None or result.slug != mending.new:
+                    result = MoveResult(mending.new, mending.old)
+                _mend_all(partition, mending, result, is_resumed=True)
+
+
+def _mend_all(partition: Partition, mending: Mending, result: MoveResult, *, is_resumed: bool) -> None:
+    store, is_unfinished = partition.store, False
+    has_marks = mending.plan and store.backend.kind(dot_loom.MARKS)
+    disputed = set(partition.tally.view().disputed_keys() if has_marks else ())
+    for turn in turns(mending.plan.items()):
+        with store.writing():
+            for slug, repairs in turn:
+                try:
+                    linking = store.load(slug)
+                    # One link's repair can read as another did before, and must not be repaired in turn.
+                    if is_resumed and not repairs.keys() <= {link for link, _ in find_links(linking)}:
+                        continue
+                    if (mended := mend(linking, repairs)).data != linking.data:
+                        if slug != mending.new:  # Whoever could move a note, if by force, can mend it.
+                            Actor(mending.author).check(linking)
+                        if disputed.intersection(note_keys(linking.id, slug)):
+                            carry_disputes(partition, mending.author, linking, mended.body)
+                        store.save(linking, mended, is_mending=True)
+                        result.mended.append(slug)
+                except OwnershipError:
+                    result.skipped.append(Skipped(store.file_of(slug), f"it belongs to {linking.owner}"))
+                except LoomError as error:
+                    is_unfinished |= isinstance(error, StorageError)
+                    result.skipped.append(Skipped(store.file_of(slug), str(error)))
+    if not is_unfinished:
+        repair_journal.clear(store.backend)

@@ -1,0 +1,1 @@
+"""Finds the old notes that never helped, and moves them to the trash."""

@@ -1,0 +1,1 @@
+"""Taking things out of a notebook: the trash, and the redaction of secrets."""

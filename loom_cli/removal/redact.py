@@ -1,0 +1,297 @@
+"""Takes a secret out of every file of a partition that loom may change, and names those that it may not.
+
+The secret is learned from the note, so the note changes last: whatever stops this, doing it again
+finishes it. Revisions and records are named by their content, or never change, so each gets a new name.
+Others go on writing meanwhile, and wait only for a last look at the files that have changed since.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import field
+from functools import lru_cache, partial
+
+from loom_cli import limits
+from loom_cli.errors import InvalidInputError, LoomError, NotFoundError, StorageError
+from loom_cli.hints import Command, Option, hint
+from loom_cli.learning.record_files import pack_fault
+from loom_cli.links.move import MOVING
+from loom_cli.notes import feed
+from loom_cli.notes.document import body_digest, content_hash
+from loom_cli.notes.history import parse_revision, revision_for
+from loom_cli.notes.layout import slug_at, slug_of_history, title_words
+from loom_cli.notes.model import NoteFile
+from loom_cli.notes.moves import Moves
+from loom_cli.notes.ownership import Actor
+from loom_cli.notes.trash import MEMORY, NOTE, Trash
+from loom_cli.partition import Partition
+from loom_cli.removal.scrubbing import Scrubber, is_ordinary, secrets_in
+from loom_cli.removal.trash_bin import TrashBin
+from loom_cli.results import Result, Skipped
+from loom_cli.secrets.rules import MASK, masked
+from loom_cli.workspace import dot_loom, paths
+from loom_cli.workspace.backend import UNSETTLED
+from loom_cli.workspace.text import TextFile, clean_text, is_binary
+
+SHORTEST_TEXT = 4
+
+_AFTERWARDS = (
+    "git's history, other clones and exports may still hold what was redacted. "
+    "If it is a key or a password, revoke it and replace it."
+)
+
+
+class Redaction(Result):
+    """`changed` are the files that were rewritten. `skipped` are those that still hold it, or may."""
+
+    slug: str | None
+    changed: list[str] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def redact(partition: Partition, actor: Actor, name: str | None, text: str | None) -> Redaction:
+    if text is not None:
+        limits.check_length("The text", text := clean_text(text, "text").strip(), limits.QUERY_CHARS)
+        if len(text) < SHORTEST_TEXT or text in MASK:
+            raise InvalidInputError(
+                hint("{} is too short, or is a part of the word that replaces it.", Option("text"))
+                + f" Give all of the secret, {SHORTEST_TEXT} characters or more."
+            )
+    slug, deleted = _target(partition, name)
+    if partition.backend.kind("") is None:
+        return Redaction(None)
+    with feed.batch(), partition.backend.lock(MOVING):
+        with partition.others_waiting():
+            redacting = _Redacting(partition, actor, slug, deleted, text)
+        result = redacting.run()
+    # Always, since an earlier attempt may have got no further than this.
+    partition.wipe_caches([slug] if slug else [])
+    result.warnings += [_AFTERWARDS] if result.changed else []
+    return result
+
+
+def _target(partition: Partition, name: str | None) -> tuple[str | None, list[str]]:
+    """The note's slug. For one that has been deleted, its files in the trash instead."""
+    try:
+        return None if name is None else partition.find(name), []
+    except NotFoundError as error:
+        with suppress(NotFoundError):
+            items = [item for item, _ in TrashBin(partition).named(name or "")]
+            return None, [place for one in items for place in (one.place, *one.revision_places().values())]
+        raise error
+
+
+class _Redacting:
+    def __init__(
+        self, partition: Partition, actor: Actor, slug: str | None, deleted: list[str], text: str | None
+    ) -> None:
+        self._partition, self._store, self._backend = partition, partition.store, partition.backend
+        self._actor = actor
+        # A token is a secret wherever it stands. Other text may be harmless in another note.
+        self._is_everywhere = text is None
+        self._result = Redaction(slug)
+        states: list[NoteFile] = []
+        if slug:
+            actor.check(note := self._store.load(slug))
+            states = [note, *(self._store.history.load(slug, one) for one in self._store.history.files(slug))]
+        texts = [state.file.text for state in states]
+        texts += [TextFile(self._backend.read_optional(place) or b"").text for place in deleted]
+        if slug:
+            moves = Moves(self._backend)
+            texts += [slug, *(move.old for move in moves.all if moves.destination(move.old) == slug)]
+        secrets = {one for each in texts for one in secrets_in(each)} if text is None else {text}
+        tiny = {one for one in secrets if len(one) < SHORTEST_TEXT}
+        renamed = self._rename(states, secrets - tiny) if states and secrets else {}
+        self._scrubber = Scrubber(secrets, renamed, tiny)
+        self._for_others = Scrubber(secrets, renamed, set(filter(is_ordinary, secrets)))
+        bodies = ((state.body, self._scrubber.text(state.body)) for state in states)
+        digests = {body_digest(old): body_digest(new) for old, new in bodies if old != new}
+        # A pack is slow to scrub, so what was worked out before the lock is used under it.
+        self._scrubbed_records = lru_cache(1)(partial(self._scrubber.records, digests=digests))
+        self._stamps: dict[str, dict[str, int]] = {}
+
+    def _rename(self, states: list[NoteFile], secrets: set[str]) -> dict[str, str]:
+        """A slug is made from a title. Returns the present slug for each that has held a secret."""
+        note, scrub, moves = states[0], Scrubber(secrets, {}).text, Moves(self._backend)
+        titles = [
+            *(one.title for one in states),
+            *(one.title or "" for one in moves.retitles if one.new == note.slug),
+        ]
+        swaps = {title_words(title): title_words(scrub(title)) for title in titles}
+        swaps |= dict.fromkeys(secrets, MASK.lower())
+
+        def cleaned(slug: str) -> str:
+            for old, new in swaps.items():
+                slug = slug.replace(old, new) if old not in new and not new.startswith(old) else slug
+            return slug
+
+        former = [move.old for move in moves.all if moves.destination(move.old) == note.slug]
+        if (slug := cleaned(note.slug)) != note.slug:
+            self._store.check_free(slug)
+            self._store.move(note, slug, self._actor.trace(note))
+            self._result.slug = slug
+            self._result.warnings.append(f"The note's slug held it too, and is now '{slug}'.")
+        return {old: slug for old in [*former, note.slug] if cleaned(old) != old}
+
+    def run(self) -> Redaction:
+        # The second pass takes what the first changed out of the last one's way.
+        for _ in range(2):
+            self._pass(with_own=False)
+        with self._partition.others_waiting():
+            self._pass(with_own=True)
+        result = self._result
+        result.changed = list(dict.fromkeys(result.changed))
+        result.skipped = list({(one.path, one.reason): one for one in result.skipped}.values())
+        return result
+
+    def _pass(self, *, with_own: bool) -> None:
+        """Go through the files that are new or changed since the last pass."""
+        slug, own = self._result.slug, []
+        others = set(self._unseen_files())
+        if slug:
+            own = [*(one.path for one in self._store.history.files(slug)), self._store.file_of(slug)]
+        # In the trash, only its list says what sort a file is.
+        sorts: dict[str, str] = {}
+        for item in Trash(self._backend).items([]) if any(map(_is_trash, others)) else ():
+            sorts |= {item.place: item.sort} | dict.fromkeys(item.revision_places().values(), NOTE)
+        for path in self._partition.reporter.track("Redacting", sorted(others - set(own)) + own * with_own):
+            if not path.startswith(dot_loom.FOLDER + "/") and self._scrubber.is_like(path):
+                self._skip(masked(path), "its name still holds that text. Rename it, if it is the secret.")
+            if (data := self._content(path)) and self._holds_it(path, data, path in own):
+                try:
+                    with self._partition.others_waiting():
+                        if data := self._content(path):
+                            self._redact(path, data, sorts.get(path), path in own)
+                except StorageError:
+                    raise
+                except LoomError as error:
+                    self._skip(path, "it could not be redacted. " + str(error))
+
+    def _holds_it(self, path: str, data: bytes, is_own: bool) -> bool:
+        if _is_record(path):
+            return self._scrubbed_records(data) != data
+        if not (is_in := self._scrubber.is_in(data)):
+            self._name_other_spelling(path, data, _is_trash(path) or is_own)
+        return is_in
+
+    def _content(self, path: str) -> bytes | None:
+        try:
+            return self._backend.read_optional(path)
+        except LoomError as error:
+            self._skip(path, "it could not be checked. " + str(error))
+            return None
+
+    def _unseen_files(self) -> Iterator[str]:
+        def enter(folder: str) -> bool:
+            return paths.split(folder)[1] not in (".git", "node_modules")
+
+        for folder, entries in self._backend.walk("", enter, self._result.skipped):
+            is_local = paths.split_partition(paths.join(folder, "any"))[1] == f"{dot_loom.LOCAL}/any"
+            caches = (".db", ".db-journal", ".lock") if is_local else ()
+            names = [name for name, kind in entries.items() if kind == "file" and not name.endswith(caches)]
+            before = self._stamps.get(folder, {})
+            self._stamps[folder] = dict(zip(names, self._backend.stamps(folder, names), strict=True))
+            for name, stamp in self._stamps[folder].items():
+                if stamp == UNSETTLED or stamp != before.get(name):
+                    yield paths.join(folder, name)
+
+    def _skip(self, path: str, reason: str) -> None:
+        self._result.skipped.append(Skipped(path, reason))
+
+    def _redact(self, path: str, data: bytes, sort_in_trash: str | None, is_own: bool) -> None:
+        scrubber = self._scrubber
+        is_trash = _is_trash(path)
+        if not self._holds_it(path, data, is_own):
+            return
+        if _is_record(path):
+            self._replace(path, _record_path(path, data, new := self._scrubbed_records(data)), new)
+            return
+        if reason := None if is_trash or is_own else self._why_not(path, data):
+            self._skip(path, "it still holds that text. " + reason)
+            return
+        target, scrubber = path, scrubber if is_trash or is_own else self._for_others
+        if is_trash and path.endswith(".json"):
+            new = scrubber.file(data) if self._is_everywhere else data  # A list of names.
+        elif sort_in_trash == MEMORY or paths.is_memory_entry(path):
+            new = scrubber.memory(data)
+        elif self._store.layout.is_note(path):
+            new = self._store.rewrite(
+                note := self._store.load(slug_at(self._backend, path)),
+                scrubber.note(note.data),
+                self._actor.trace(note),
+            )
+            self._result.changed += [path] if new != data else []
+            data = new
+        elif sort_in_trash == NOTE or paths.in_history(path):
+            new = scrubber.note(data)
+            if revision := parse_revision(path):
+                target = revision_for(slug_of_history(paths.split(path)[0]), revision.number, new).path
+        else:
+            new = scrubber.file(data)
+        if new != data:
+            self._replace(path, target, new)
+        if scrubber.is_in(new):
+            self._skip(target, "it still holds that text, in a key or name that loom needs. Edit it by hand.")
+        elif self._scrubber.is_in(new):
+            self._skip(target, "it holds the password as an ordinary word. Change it, if it is the secret.")
+        else:
+            self._name_other_spelling(target, new, is_trash or is_own)
+
+    def _name_other_spelling(self, path: str, data: bytes, is_wanted: bool) -> None:
+        if is_wanted and self._scrubber.is_like(TextFile(data).text):
+            way = (
+                hint("Delete it with {}.", Command("trash empty"))
+                if _is_trash(path)
+                else hint("Give that with {} too.", Option("text"))
+            )
+            self._skip(path, "it still holds that text in another spelling. " + way)
+
+    def _why_not(self, path: str, data: bytes) -> str | None:
+        """Why a file that is not the note's own is left as it is."""
+        if user := paths.split_partition(path)[0]:
+            as_user = Option("user", paths.decode_name(paths.split(user)[1]))
+            return "It is another user's." + hint(" Run {} with {}.", Command("redact"), as_user)
+        is_note = self._store.layout.is_note(path) or paths.in_history(path)
+        if not self._is_everywhere:
+            return (
+                hint("Run {} on that note too.", Command("redact"))
+                if is_note
+                else "Change it, if it is the secret."
+            )
+        if is_note and not self._actor.may_change(note := NoteFile(path, data)):
+            return f"It belongs to {note.owner}." + hint(
+                " Run {} on that note with {}.", Command("redact"), Option("force")
+            )
+        if is_binary(data) or (not is_note and any(name.startswith(".") for name in path.split("/"))):
+            return "It is no file of loom's: change it by hand."
+        return None
+
+    def _replace(self, path: str, target: str, data: bytes) -> None:
+        self._backend.write({target: data}, mode_of=path)
+        if target != path:
+            self._backend.remove([path])
+        self._result.changed.append(target)
+
+
+def _is_trash(path: str) -> bool:
+    return path.startswith(dot_loom.TRASH + "/")
+
+
+def _is_record(path: str) -> bool:
+    return path.startswith(dot_loom.FOLDER + "/") and not _is_trash(path) and not path.endswith(".toml")
+
+
+def _record_path(path: str, old: bytes, new: bytes) -> str:
+    """Other clones take a record for unchanged while its name is. A damaged pack must stay known as that."""
+    folder, name = paths.split(path)
+    if (
+        path.startswith(dot_loom.LOCAL + "/")
+        or not name.endswith((".json", ".jsonl"))
+        or pack_fault(path, old)
+    ):
+        return path
+    if name.endswith(".jsonl"):
+        return f"{folder}/pack-{content_hash(new)}.jsonl"
+    return f"{folder}/{name.removesuffix('.json')[:60]}-{content_hash(new, 8)}.json"

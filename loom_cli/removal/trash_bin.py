@@ -1,0 +1,221 @@
+"""The trash as its user sees it: what is in it, and the way back."""
+
+from __future__ import annotations
+
+import builtins
+from contextlib import suppress
+
+from loom_cli import limits
+from loom_cli.errors import ConflictError, InvalidInputError, LoomError, NotFoundError
+from loom_cli.hints import Command, Option, hint
+from loom_cli.index.catalogue import slugs_by_key
+from loom_cli.memory.entry import key_and_scope
+from loom_cli.notes.counts import note_key
+from loom_cli.notes.history import parse_revision, revision_for
+from loom_cli.notes.labels import label_key
+from loom_cli.notes.layout import short_slug, slug_at, slug_of, suffix_of
+from loom_cli.notes.model import NoteFile
+from loom_cli.notes.trash import KEPT_DAYS, MEMORY, NOTE, REVISIONS, Item, Trash
+from loom_cli.partition import Partition
+from loom_cli.results import Listing, Result, Skipped
+from loom_cli.workspace import dot_loom, paths
+from loom_cli.workspace.locks import turns
+from loom_cli.workspace.text import clean_text
+from loom_cli.workspace.twins import Twins
+
+
+class Trashed(Result):
+    """`type` is note, file, memory, or revisions for those trimmed from a note that stayed.
+
+    `name` is a slug, a path or a key. `id` tells apart two items of one name.
+    """
+
+    name: str
+    type: str
+    id: str
+    path: str
+    #: For a note and its revisions.
+    slug: str | None
+    title: str | None
+    #: For a memory.
+    scope: str | None
+    revisions: int
+    deleted_at: str
+
+
+class Emptied(Result):
+    deleted: int
+
+
+class TrashBin:
+    """What `prune`, `files.rm` and a memory's `delete` took in the last 30 days."""
+
+    def __init__(self, partition: Partition) -> None:
+        self._partition = partition
+        self._store = partition.store
+        self._backend = partition.backend
+        self._trash = Trash(partition.backend)
+
+    def list(self) -> Listing[Trashed]:
+        """The last deleted first. A note that a sync has brought back is left out."""
+        listing: Listing[Trashed] = Listing()
+        items = [(item, self._note_in(item)) for item in self._trash.items(listing.skipped)]
+        live = self._live([note for item, note in items if note and item.sort == NOTE])
+        listing.results = [
+            _described(item, note)
+            for item, note in items
+            if not (item.sort == NOTE and note and note.id in live)
+        ]
+        return listing
+
+    def restore(self, note: str, *, to: str | None = None, scope: str | None = None) -> Trashed:
+        """Put back a note with its history and counts, or a file, a memory or trimmed revisions.
+
+        `to` is another slug or path, for when its own is taken. `scope` says whose memory is meant.
+        """
+        # What can be slow comes before the lock: the reading of titles, and a first index.
+        item, old = self.named(note, scope)[0]
+        self._live([old] if old else [])
+        with self._store.writing():
+            item, old = self._still_there([item], note, scope)[0]
+            if to is not None and item.sort in (MEMORY, REVISIONS):
+                raise InvalidInputError(hint("{} is only for a note or a file. Leave it out.", Option("to")))
+            if item.sort == REVISIONS:
+                path = self._restore_revisions(item, old)
+            elif item.sort == NOTE:
+                path = self._restore_note(item, old, to)
+            else:
+                path = self._restore_file(item, to)
+            self._trash.discard([item])
+        return _described(item._replace(path=path), old)
+
+    def empty(self, note: str | None = None, *, scope: str | None = None) -> Emptied:
+        """Delete for good all that is in the trash, or only what has this name."""
+        if note is None and self._backend.kind(dot_loom.TRASH) is None:
+            return Emptied(0)
+        if note is not None:
+            items = [item for item, _ in self.named(note, scope)]
+            with self._store.writing():
+                self._trash.discard(items := [item for item, _ in self._still_there(items, note, scope)])
+            return Emptied(len(items))
+        with self._store.writing():
+            portions = self._trash.portions()
+        count = len(self.list())
+        for turn in turns(portions):
+            with self._store.writing():
+                for portion in turn:
+                    self._trash.clear(portion)
+        return Emptied(count)
+
+    def _still_there(
+        self, items: builtins.list[Item], name: str, scope: str | None
+    ) -> builtins.list[tuple[Item, NoteFile | None]]:
+        """What `named` gave before the lock was taken, or what it gives now if some of that is gone."""
+        if {item.place for item in items} <= {item.place for item in self._trash.items([])}:
+            return [(item, self._note_in(item)) for item in items]
+        return self.named(name, scope)
+
+    def named(self, name: str, scope: str | None = None) -> builtins.list[tuple[Item, NoteFile | None]]:
+        """The items at the one path that a name means, the first to restore first."""
+        limits.check_length("The name", name := clean_text(name, "name"), limits.QUERY_CHARS)
+        skipped: builtins.list[Skipped] = []
+        items = self._trash.items(skipped)
+        # A title has to be read from the note, so it is tried last.
+        found = [item for item in items if name in _names(item)]
+        found = found or [item for item in items if self._is_called(item, name)]
+        if scope is not None:
+            found = [item for item in found if item.sort != MEMORY or key_and_scope(item.path)[1] == scope]
+        if not found:
+            raise NotFoundError(
+                f"The trash holds no '{name}'. It keeps what was deleted in this clone, for {KEPT_DAYS} days."
+                + hint(" See {}.", Command("trash list"))
+            )
+        if len(last := {item.path: item for item in reversed(found)}) > 1:
+            choices = ", ".join(f"{_id(item)} ({path})" for path, item in builtins.list(last.items())[:8])
+            raise ConflictError(f"'{name}' names {len(last)} things in the trash. Give an id: {choices}")
+        is_back = self._backend.kind(found[0].path) is not None
+        found.sort(key=lambda item: (item.sort == REVISIONS) != is_back)
+        return [(item, self._note_in(item)) for item in found]
+
+    def _is_called(self, item: Item, name: str) -> bool:
+        note = self._note_in(item)
+        return bool(
+            note and (label_key(name) == label_key(note.title) or name == short_slug(note.slug, note.title))
+        )
+
+    def _note_in(self, item: Item) -> NoteFile | None:
+        """The note, or for trimmed revisions one of them."""
+        places = {NOTE: [item.place], REVISIONS: item.revision_places().values()}.get(item.sort, ())
+        for place in places:
+            with suppress(LoomError):
+                return NoteFile(item.path, self._backend.read(place, limits.NOTE_BYTES))
+        return None
+
+    def _live(self, notes: builtins.list[NoteFile]) -> dict[str | None, str]:
+        """By id, the slugs under which these notes are in the notebook again. Foreign ids may repeat."""
+        ids = {note_key(note.id, ""): note.id for note in notes if note.is_managed}
+        found = slugs_by_key(self._partition.index.reading(), ids) if ids else {}
+        return {ids[key]: slug for key, slug in found.items()}
+
+    def _restore_note(self, item: Item, note: NoteFile | None, to: str | None) -> str:
+        if note and (slug := self._live([note]).get(note.id)):
+            raise ConflictError(f"This note is back already, as '{slug}'. There is nothing to restore.")
+        path = (
+            item.path if to is None else self._store.real_slug(clean_text(to, "slug")) + suffix_of(item.path)
+        )
+        self._check_free(path, slug := slug_at(self._backend, path))
+        self._trash.note_restoring(note_key(note.id if note else None, slug))
+        self._store.bring_back(slug, {item.place: path}, self._revisions(item, slug))
+        return path
+
+    def _restore_revisions(self, item: Item, old: NoteFile | None) -> str:
+        slug = (old and self._live([old]).get(old.id)) or self._partition.find(slug_of(item.path))
+        self._backend.rename({place: path for path, place in self._revisions(item, slug).items()})
+        return self._store.file_of(slug)
+
+    def _revisions(self, item: Item, slug: str) -> dict[str, str]:
+        """By its path at that slug, the place of each. One that was redacted meanwhile has another name."""
+        return {
+            revision_for(slug, revision.number, self._backend.read(place)).path: place
+            for path, place in item.revision_places().items()
+            if (revision := parse_revision(path)) and self._backend.kind(place) == "file"
+        }
+
+    def _restore_file(self, item: Item, to: str | None) -> str:
+        path = item.path
+        if to is not None:
+            paths.check_reachable(path := paths.check_path(clean_text(to, "path")), to_change=True)
+        if item.sort == MEMORY and self._backend.kind(path):
+            raise ConflictError(
+                f"The memory '{key_and_scope(path)[0]}' has been saved again since."
+                + hint(" Remove that one with {}, and restore this by its id: ", Command("memory delete"))
+                + _id(item)
+            )
+        self._check_free(path, path)
+        self._backend.rename({item.place: path})
+        return path
+
+    def _check_free(self, path: str, name: str) -> None:
+        if self._backend.kind(path) is not None:
+            raise ConflictError(
+                f"'{name}' is taken, and nothing is overwritten."
+                + hint(" Give another name with {}.", Option("to"))
+            )
+        Twins(self._backend).claim(path)
+
+
+def _id(item: Item) -> str:
+    return paths.split(item.place)[1]
+
+
+def _names(item: Item) -> tuple[str, ...]:
+    own = key_and_scope(item.path)[0] if item.sort == MEMORY else item.path
+    return slug_of(own) if item.sort in (NOTE, REVISIONS) else own, item.path, _id(item)
+
+
+def _described(item: Item, note: NoteFile | None) -> Trashed:
+    name = _names(item)[0]
+    slug = name if item.sort in (NOTE, REVISIONS) else None
+    scope = key_and_scope(item.path)[1] if item.sort == MEMORY else None
+    title = note.title if note else None
+    return Trashed(name, item.sort, _id(item), item.path, slug, title, scope, len(item.revisions), item.at)

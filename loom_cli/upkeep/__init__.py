@@ -1,1 +1,0 @@
-"""Work across a whole partition: prune, doctor, links, moves, statistics, redaction and the trash."""
