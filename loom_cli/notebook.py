@@ -313,7 +313,7 @@ class Notebook:
     ) -> NoteStream:
         """As `list`, without holding all notes at once. Without counts, runs and marks are not read."""
         from loom_cli.index.filters import Condition
-        from loom_cli.search.listing import stream_in_order
+        from loom_cli.search.sorting import stream_in_order
 
         check_count("limit", limit)
         source, warn = self._partition.source(), self._storage.reporter.warn

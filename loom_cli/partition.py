@@ -86,7 +86,9 @@ class Partition:
         """What one search or listing draws on."""
         from loom_cli.search.source import Source
 
-        return Source(self.store, self.index.reading(), self.tally.view(), lambda: self.semantic)
+        return Source(
+            self.store, self.index.reading(), self.tally.view(), lambda: self.semantic, self.reporter.warn
+        )
 
     @contextmanager
     def others_waiting(self) -> Iterator[None]:

@@ -10,7 +10,7 @@ from loom_cli.errors import ConflictError, NotFoundError
 from loom_cli.hints import Command, hint
 from loom_cli.index.filters import TIED, Condition
 from loom_cli.notes.labels import label_key
-from loom_cli.notes.layout import slug_of
+from loom_cli.notes.layout import short_slug, slug_of
 from loom_cli.notes.model import ListedNote, NoteFile
 from loom_cli.text.analyser import fts_any, query_terms
 from loom_cli.workspace.cache import Database, from_blob, to_blob
@@ -39,13 +39,14 @@ def name_lines(note: NoteFile) -> bytes:
 
 
 def find_by_name(index: Reading, name: str) -> str | None:
-    """The slug of the one note with this whole title; else short slug, heading, file name or alias."""
+    """The one note with this whole title; else short slug, heading, file name, alias or random ending."""
 
     def matching(test: str, value: Any) -> list[ListedNote]:
         sql = f"SELECT summary FROM notes WHERE {test} ORDER BY slug"
         return index.read(lambda db: [listed(summary) for (summary,) in db.execute(sql, (value,))])
 
-    titled = matching("title_key = ?", key := label_key(name.encode(errors="replace").decode()))
+    key = label_key(name.encode(errors="replace").decode())
+    titled = matching("title_key = ?", key)
     found = (
         [note for note in titled if note.title == name] or titled or matching("short_slug = ?", to_blob(name))
     )
@@ -53,6 +54,11 @@ def find_by_name(index: Reading, name: str) -> str | None:
     if not key.startswith("/"):
         as_file_name, as_alias = to_blob(f"/{key}\n"), to_blob(f"\n{key}\n")
         found = found or matching("instr(names, ?)", as_file_name) or matching("instr(names, ?)", as_alias)
+    if not found:
+        ending = to_blob(f"-{name}")
+        ending_so = matching(f"substr(slug, -{len(ending)}) = ?", ending)
+        # Only an ending that loom made up: the last word of another slug would be a guess.
+        found = [note for note in ending_so if short_slug(note.slug, note.title)]
     if len(found) > 1:
         slugs = ", ".join(note.slug for note in found[:8]) + (", ..." if len(found) > 8 else "")
         raise ConflictError(f"'{name}' names {len(found)} notes. Give one of their slugs: {slugs}")
@@ -66,7 +72,8 @@ def not_found(index: Reading, name: str) -> NotFoundError:
     def candidates(db: Database) -> dict[str, str]:
         sql = "SELECT slug, short_slug, title_key FROM notes"
         rows = db.execute(f"{sql} ORDER BY rowid DESC LIMIT {_COMPARED_NAMES}").fetchall()
-        if len(rows) == _COMPARED_NAMES and (terms := query_terms(name)[:20]):
+        terms = query_terms(name)[:20] if len(rows) == _COMPARED_NAMES else []
+        if terms:  # There are too many notes to compare with all, so those with these words are added.
             best = "SELECT rowid FROM words WHERE words MATCH ? ORDER BY bm25(words) LIMIT 100"
             rows += db.execute(f"{sql} WHERE rowid IN ({best})", (f"{{title labels}}: ({fts_any(terms)})",))
         return {

@@ -83,7 +83,7 @@ def _in_header(where: Pairs) -> Iterator[Clause]:
     for key, sign, value in _comparisons(where or ()):
         key, value = clean_text(key, "filter"), clean_text(value, "filter")
         if sign[0] in "<>":
-            start = _as_lines([_facet(key, "")])[:-1]
+            start = facet_start(key)
             yield "(instr(facets, ?) AND any_compares(facets, ?, ?, ?))", [start, start, sign, value.strip()]
             continue
         if label_key(key) == "tags":
@@ -196,6 +196,11 @@ class Condition:
         """Whether any filter was given that leaves notes out."""
         return bool(self._clauses)
 
+    @property
+    def header_keys(self) -> list[str]:
+        """The keys that the filter `where` asks about."""
+        return [key for filters in self.given for key, _, _ in _comparisons(filters.get("where") or ())]
+
     def among(self, slugs: Iterable[str]) -> "Condition":
         """The same, for only these notes."""
         import json
@@ -250,6 +255,11 @@ def _facet(key: str, value: str) -> str:
     key = key if key.islower() and key.isascii() and " " not in key else label_key(key)
     is_caseless = key in ("tags", "kind") or value in ("True", "TRUE", "False", "FALSE")
     return f"{key}\t{label_key(value) if is_caseless else ' '.join(value.split())}"
+
+
+def facet_start(key: str) -> bytes:
+    """How the facets with this key begin."""
+    return _as_lines([_facet(key, "")])[:-1]
 
 
 def _link_facet(key: str, name: str) -> str:

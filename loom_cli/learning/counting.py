@@ -1,48 +1,68 @@
-"""What the records add up to, straight from their files. The tally caches the same sums."""
+"""The rules that turn records into a note's counts, for the tally and for `prune` alike."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from loom_cli.learning.records import HELPFUL, MENDED, WRONG, AnyRecord, Mark, Record, Verdict
+from loom_cli.learning.records import CURRENT, HELPFUL, MENDED, WRONG, AnyRecord, Mark, Record, Verdict
 from loom_cli.notes.counts import Counts
 from loom_cli.notes.moves import Moves
 
 
+class Totals(NamedTuple):
+    """What the records say of one note."""
+
+    counts: Counts
+    #: The helpful marks that their authors have not taken back.
+    helpful: list[Mark]
+    #: The marks that dispute the note for as long as its body is the one that they name.
+    wrong: list[Mark]
+
+
+def add_up(runs: Iterable[tuple[str, bool | None]], marks: Sequence[Mark]) -> Totals:
+    """`runs` holds the time and verdict of each run that used the note. A pending one is no citation yet."""
+    judged = [(at, success) for at, success in runs if success is not None]
+    last_at = max((at for at, _ in judged), default=None)
+    return Totals(Counts(len(judged), sum(success for _, success in judged), last_at), *_current_marks(marks))
+
+
 def current_verdict(run: Record, verdicts: Iterable[Verdict]) -> bool | None:
-    """The latest of the verdicts on a run, else its own outcome."""
+    """The latest of the verdicts on a run, else the one that it ended with."""
     latest = max(verdicts, key=lambda verdict: (verdict.at, verdict.id), default=None)
     return run.success if latest is None else latest.success
 
 
-def current_marks(marks: Sequence[Mark]) -> tuple[list[Mark], list[Mark]]:
-    """Of one note's marks, the helpful ones that stand, and each author's last if it says `wrong`.
+def _current_marks(marks: Sequence[Mark]) -> tuple[list[Mark], list[Mark]]:
+    """The helpful marks and the disputes that still stand.
 
-    That one is given once for each body that it holds for.
+    Marking a note as wrong takes back one's earlier helpful marks, and any later mark ends one's dispute.
+    A helpful mark that is repeated for the same run and query counts once.
     """
     helpful: dict[tuple[str | None, ...], Mark] = {}
-    last: dict[str, Mark] = {}
-    retracted: set[str] = set()
+    latest: dict[str, Mark] = {}
+    taken_back_by: set[str] = set()
     mendings: dict[str | None, list[str | None]] = {}
     for mark in sorted(marks, key=lambda mark: (mark.at, mark.id), reverse=True):
-        if mark.verdict == MENDED:
+        if mark.kind == MENDED:
             mendings.setdefault(mark.mended_from, []).append(mark.body_digest)
             continue
-        last.setdefault(mark.by, mark)
-        if mark.verdict == WRONG:
-            retracted.add(mark.by)
-        elif mark.verdict == HELPFUL and mark.by not in retracted:
+        latest.setdefault(mark.by, mark)
+        if mark.kind == WRONG:
+            taken_back_by.add(mark.by)
+        elif mark.kind == HELPFUL and mark.by not in taken_back_by:
             helpful.setdefault((mark.by, mark.run, mark.query), mark)
     wrong = [
         mark._replace(body_digest=digest)
-        for mark in last.values()
-        if mark.verdict == WRONG
+        for mark in latest.values()
+        if mark.kind == WRONG
         for digest in _with_mended(mark.body_digest, mendings)
     ]
     return list(helpful.values()), wrong
 
 
 def _with_mended(digest: str | None, mendings: Mapping[str | None, list[str | None]]) -> list[str | None]:
+    """A body's digest, and those of the bodies that `mv` made of it by updating its links."""
     digests = [digest]
     for known in digests:
         digests += {one for one in mendings.get(known, ()) if one not in digests}
@@ -50,10 +70,10 @@ def _with_mended(digest: str | None, mendings: Mapping[str | None, list[str | No
 
 
 class RecordCounts:
-    """By note key. A helpful mark counts as a success here, and any use that was not blame is activity."""
+    """The records by note key, straight from their files. `prune` must not rely on a cache."""
 
     def __init__(self) -> None:
-        # Each by its id, since a record may be in a pack and loose too.
+        # Each record is kept by its id, since it may be both in a pack and in a file of its own.
         self._runs: dict[str, dict[str, Record]] = {}
         self._marks: dict[str, dict[str, Mark]] = {}
         self._verdicts: dict[str, dict[str, Verdict]] = {}
@@ -69,10 +89,10 @@ class RecordCounts:
             elif isinstance(record, Verdict):
                 for subject in record.subjects:
                     self._verdicts.setdefault(subject, {})[record.id] = record
-            elif record.is_use:
+            else:
                 self._marks.setdefault(record.key(moves), {})[record.id] = record
 
-    def _judged(self, key: str) -> Iterator[tuple[str, bool | None]]:
+    def _verdicts_of_runs(self, key: str) -> Iterator[tuple[str, bool | None]]:
         """The time and verdict of each run that used a note."""
         for run in self._runs.get(key, {}).values():
             if self._verdicts:
@@ -81,22 +101,26 @@ class RecordCounts:
             else:
                 yield run.at, run.success
 
-    def counts(self, keys: Iterable[str], own: Counts) -> Counts:
-        """A note's counts, from its keys and those in its own header."""
-        cited, successes, last = own
+    def uses(self, keys: Iterable[str], in_header: Counts) -> Counts:
+        """The counts that `read` gives, with each helpful mark as one more citation and success.
+
+        The time is that of the last use of any sort: a pending run and a mark of `current` count too.
+        """
+        counts = in_header
         for key in keys:
-            uses = list(self._judged(key)) if key in self._runs else []
-            if key in self._marks:
-                uses += [(one.at, one.verdict == HELPFUL or None) for one in self._marks[key].values()]
-            for at, success in uses:
-                cited, successes = cited + (success is not None), successes + bool(success)
-                last = max(last or "", at)
-        return Counts(cited, successes, last)
+            if key not in self._runs and key not in self._marks:
+                continue
+            runs, marks = list(self._verdicts_of_runs(key)), list(self._marks.get(key, {}).values())
+            cited, helpful, _ = add_up(runs, marks)
+            confirmed = [mark for mark in marks if mark.kind == CURRENT]
+            moments = [at for at, _ in runs] + [mark.at for mark in helpful + confirmed]
+            counts = counts.plus(cited).plus(Counts(len(helpful), len(helpful), max(moments, default=None)))
+        return counts
 
     def was_shown(self, keys: Iterable[str], since: str) -> bool:
         """Whether a hook showed the note after that time."""
         return any(key in self._last_shown and self._last_shown[key] >= since for key in keys)
 
     def awaits_verdict(self, key: str, since: str) -> bool:
-        """Whether a run that still has none used the note after that time."""
-        return any(success is None and at > since for at, success in self._judged(key))
+        """Whether a run that is still pending used the note after that time."""
+        return any(success is None and at > since for at, success in self._verdicts_of_runs(key))

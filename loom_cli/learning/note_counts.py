@@ -1,4 +1,4 @@
-"""A note's counts and standing disputes, as every note object shows them."""
+"""Gives note objects their counts and disputes."""
 
 from __future__ import annotations
 
@@ -15,17 +15,19 @@ from loom_cli.notes.store import NoteStore
 
 def add_counts(notes: Sequence[ListedNote | ReadNote], tally: TallyView, store: NoteStore) -> None:
     """Add what the records say to the counts that the notes have from their headers."""
-    totals = tally.totals([key for note in notes for key in note_keys(note.id, note.slug)])
-    for note in notes if totals else ():
-        if own := [totals[key] for key in note_keys(note.id, note.slug) if key in totals]:
-            counts = Counts(note.cited_count, note.success_count, note.last_cited_at)
-            for standing in own:
-                counts = counts.plus(standing.counts)
-                note.helpful_count += standing.helpful
+    by_key = tally.totals([key for note in notes for key in note_keys(note.id, note.slug)])
+    if not by_key:
+        return
+    for note in notes:
+        recorded = [by_key[key] for key in note_keys(note.id, note.slug) if key in by_key]
+        for one in recorded:
+            counts = Counts(note.cited_count, note.success_count, note.last_cited_at).plus(one.counts)
             note.cited_count, note.success_count, note.last_cited_at = counts
-            if wrong := [mark for standing in own for mark in standing.wrong]:
-                with suppress(LoomError):
-                    digest = body_digest(store.load(note.slug).body)
-                    note.disputes = [
-                        Dispute(one.by, one.at, one.why) for one in wrong if one.body_digest == digest
-                    ]
+            note.helpful_count += one.helpful
+        wrong = [mark for one in recorded for mark in one.wrong]
+        if wrong:
+            with suppress(LoomError):
+                digest = body_digest(store.load(note.slug).body)
+                note.disputes = [
+                    Dispute(one.by, one.at, one.why) for one in wrong if one.body_digest == digest
+                ]

@@ -18,16 +18,17 @@ FOLDERS = (OUTCOMES, PENDING, VERDICTS, MARKS)
 
 # How a run used a note, from the weakest evidence to the strongest.
 USES = SHOWN, OPENED, NAMED, MARKED = "shown", "opened", "named", "marked"
-# The run marked it as wrong.
+# The use of a note that the run marked as wrong.
 REJECTED = "rejected"
 MARK_VERDICTS = HELPFUL, WRONG, CURRENT = "helpful", "wrong", "current"
-# Nobody's verdict: a move changed the links of a disputed note, which corrects nothing.
+# Written by `mv`. Updating a note's links changes its body, and this mark keeps its dispute open.
 MENDED = "mended"
+# What a note is shown `on` when it is pinned, and comes at the start of a conversation.
 AT_START = "start"
 
 
 class Citation(NamedTuple):
-    """One note in a run. A record of the first release has none of the fields after `queries`."""
+    """One note in a run. Records that 1.0.0 wrote lack the fields after `queries`."""
 
     id: str | None
     slug: str
@@ -37,7 +38,7 @@ class Citation(NamedTuple):
     order: int | None = None
     #: Its score in the search that showed it, as a share of the best.
     match: float | None = None
-    #: What its text then was: see `versions`.
+    #: A fingerprint of its text at the time: see `versions`.
     version: str | None = None
 
 
@@ -63,7 +64,7 @@ class Record(NamedTuple):
     #: The searches that found nothing.
     missed: Sequence[str] = ()
     commits: Sequence[str] = ()
-    #: What the commits changed, by which they are known after a rebase.
+    #: The commits' patch ids, by which they are recognised after a rebase.
     patches: Sequence[str] = ()
     #: Whether hooks kept silent in it. None unless it was a conversation while some were held out.
     holdout: bool | None = None
@@ -96,7 +97,7 @@ class Record(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    """A later word on one run, or on the pending runs that made some commits. None withdraws it."""
+    """A verdict given later, on one run or on the pending runs that made some commits. None withdraws one."""
 
     id: str
     at: str
@@ -120,7 +121,8 @@ class Mark(NamedTuple):
 
     id: str
     at: str
-    verdict: str
+    #: Stored under the key `verdict`.
+    kind: str
     by: str
     note_id: str | None
     slug: str
@@ -137,7 +139,8 @@ class Mark(NamedTuple):
 
     @property
     def is_use(self) -> bool:
-        return self.verdict not in (WRONG, MENDED)
+        """Whether its author found the note worth keeping."""
+        return self.kind not in (WRONG, MENDED)
 
     @property
     def path(self) -> str:
@@ -160,7 +163,8 @@ def record_path(folder: str, record_id: str, at: str) -> str:
 
 def folder_of(path: str) -> str | None:
     """Which of the folders of records a path in a partition is in."""
-    return folder if (folder := "/".join(path.split("/", 2)[:2])) in FOLDERS else None
+    folder = "/".join(path.split("/", 2)[:2])
+    return folder if folder in FOLDERS else None
 
 
 def as_stored(record: AnyRecord | Citation) -> dict[str, Any]:
@@ -171,6 +175,8 @@ def as_stored(record: AnyRecord | Citation) -> dict[str, Any]:
         for key, value in record._asdict().items()
         if key not in optional or value not in (None, (), [])
     }
+    if isinstance(record, Mark):
+        return {"verdict" if key == "kind" else key: value for key, value in stored.items()}
     if isinstance(record, Record):
         stored["notes"] = list(map(as_stored, record.notes))
         stored |= {"shown": [note._asdict() for note in record.shown]} if record.shown else {}
@@ -190,7 +196,7 @@ def parse_records(path: str, data: bytes) -> list[AnyRecord]:
 
 
 def pack_lines(data: bytes) -> Iterator[tuple[int, bytes]]:
-    """Those that are not blank, with their numbers, in UTF-8."""
+    """The lines of a pack that are not blank, with their numbers, in UTF-8."""
     is_as_written = data.startswith(b'{"') and b"\r" not in data
     lines = data.split(b"\n") if is_as_written else map(str.encode, TextFile(data).lines())
     return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
@@ -216,7 +222,8 @@ def record_from(folder: str, stored: Mapping[str, Any]) -> AnyRecord:
     made = _texts(stored, "commits"), _texts(stored, "patches")
     if folder == VERDICTS:
         return Verdict(record_id, at, success, by, run, *made)
-    if not isinstance(notes := stored.get("notes"), list):
+    notes = stored.get("notes")
+    if not isinstance(notes, list):
         raise InvalidInputError("not a record of a run: `notes` is not a list")
     missed, holdout = _texts(stored, "missed"), stored.get("holdout")
     holdout = holdout if isinstance(holdout, bool) else None
@@ -231,20 +238,17 @@ def record_from(folder: str, stored: Mapping[str, Any]) -> AnyRecord:
 
 def _shown(stored: object) -> list[Shown]:
     notes = [note for note in stored if isinstance(note, dict)] if isinstance(stored, list) else []
-    return [
-        Shown(_text(note, "id"), slug, _text(note, "on") or "")
-        for note in notes
-        if (slug := _text(note, "slug"))
-    ]
+    shown = (Shown(_text(note, "id"), _text(note, "slug") or "", _text(note, "on") or "") for note in notes)
+    return [note for note in shown if note.slug]
 
 
 def _mark(record_id: str, at: str, stored: Mapping[str, Any]) -> Mark:
-    verdict, by, note_id, slug = (_text(stored, key) for key in ("verdict", "by", "note_id", "slug"))
-    if not (verdict and by and (note_id or slug)):
+    kind, by, note_id, slug = (_text(stored, key) for key in ("verdict", "by", "note_id", "slug"))
+    if not (kind and by and (note_id or slug)):
         raise InvalidInputError("not a mark: it needs `verdict`, `by`, and a `note_id` or `slug`")
     optional: dict[str, Any] = {key: _text(stored, key) for key in Mark._field_defaults}
     optional["about"] = _texts(stored, "about")
-    return Mark(record_id, at, verdict, by, note_id, slug or "", **optional)
+    return Mark(record_id, at, kind, by, note_id, slug or "", **optional)
 
 
 def _citation(stored: object) -> Citation:
@@ -265,7 +269,8 @@ def _citation(stored: object) -> Citation:
 
 
 def _text(stored: Mapping[str, Any], key: str) -> str | None:
-    return value if isinstance(value := stored.get(key), str) and value else None
+    value = stored.get(key)
+    return value if isinstance(value, str) and value else None
 
 
 def _texts(stored: Mapping[str, Any], key: str) -> list[str]:

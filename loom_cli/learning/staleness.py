@@ -18,7 +18,7 @@ _MARKS_HEEDED = 10
 
 
 class Staleness:
-    """For one operation."""
+    """It reads each file of code once, so it serves one operation."""
 
     def __init__(self, tally: TallyView, store: NoteStore) -> None:
         self._tally = tally
@@ -28,25 +28,28 @@ class Staleness:
     def add_to(self, notes: Iterable[NoteInfo]) -> None:
         """Say where each note's code now is, and what has happened to it."""
         tied = [note for note in notes if note.about]
-        marks = self._tally.vouchings(key for note in tied for key in note_keys(note.id, note.slug))
+        marks = self._tally.confirmations(key for note in tied for key in note_keys(note.id, note.slug))
         for note in tied:
             with suppress(LoomError):
-                vouched = _vouched(marks, note.id, note.slug)
-                findings = self.about.findings(self._store.load(note.slug), vouched)
+                confirmed = _confirmed(marks, note.id, note.slug)
+                findings = self.about.findings(self._store.load(note.slug), confirmed)
                 note.about = [tie.name for tie, _ in findings]
                 note.stale_because = [CodeChange(tie.name, change) for tie, change in findings if change]
                 note.stale = bool(note.stale_because)
 
-    def vouching_for(self, note: NoteFile) -> list[str]:
-        """For a mark: the key of each tie, and after a space the tie to the code as it is now."""
-        if (checker := self.about.checker) is None:
+    def confirmation_of(self, note: NoteFile) -> list[str]:
+        """For a mark of `current`: each tie's key, a space, and a tie to the code as it is now."""
+        checker = self.about.checker
+        if checker is None:
             return []
-        vouched = _vouched(self._tally.vouchings(note_keys(note.id, note.slug)), note.id, note.slug)
-        findings = zip(note.ties, self.about.findings(note, vouched), strict=True)
+        confirmed = _confirmed(self._tally.confirmations(note_keys(note.id, note.slug)), note.id, note.slug)
+        findings = zip(note.ties, self.about.findings(note, confirmed), strict=True)
         return [f"{tie.key} {checker.renewed(now)._replace(body=None).stored}" for tie, (now, _) in findings]
 
 
-def _vouched(marks: dict[str, list[Sequence[str]]], note_id: str | None, slug: str) -> list[tuple[str, Tie]]:
+def _confirmed(
+    marks: dict[str, list[Sequence[str]]], note_id: str | None, slug: str
+) -> list[tuple[str, Tie]]:
     latest = [one for key in note_keys(note_id, slug) for one in marks.get(key, ())][:_MARKS_HEEDED]
     pairs = (entry.partition(" ") for entries in latest for entry in entries)
     return [(key, tie) for key, _, stored in pairs for tie in parse_ties(stored)]

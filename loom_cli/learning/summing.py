@@ -1,4 +1,4 @@
-"""Takes changed record files into the tally, and sums again for the notes that they concern."""
+"""Updates the tally from changed record files, and counts again for the notes that they concern."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from datetime import datetime
 from hashlib import blake2b
 
 from loom_cli.errors import LoomError, NotFoundError
-from loom_cli.learning.counting import current_marks, current_verdict
+from loom_cli.learning.counting import add_up, current_verdict
 from loom_cli.learning.credit import Evidence, lessons_from, shares
 from loom_cli.learning.record_files import pack_fault
 from loom_cli.learning.records import (
@@ -37,7 +37,7 @@ _FILES_AT_ONCE = 500
 
 
 def _digest(folder: str, text: bytes) -> int:
-    """The same text in another folder is another sort of record."""
+    """It covers the folder too, since the same text in another folder is another sort of record."""
     return int.from_bytes(blake2b(text, digest_size=8, person=folder.encode()[-16:]).digest(), signed=True)
 
 
@@ -50,10 +50,11 @@ class Summing:
 
     def apply(self, changes: Changes, backend: Backend, reporter: Reporter) -> None:
         db = self._db
-        # A record that only moved into a pack changes no sum.
+        # A record that only moved into a pack both leaves and arrives, and so changes no count.
         left, arrived = self._forget(changes.removed + changes.changed), set[int]()
         for path in reporter.track("Counting outcomes", changes.changed):
-            if problem := self._read(backend, path, left, arrived):
+            problem = self._read(backend, path, left, arrived)
+            if problem:
                 changes.retry_later(path)
                 db.execute("INSERT INTO problems VALUES (?, ?)", (to_blob(path), to_blob(problem)))
         if gone := left - arrived:
@@ -84,7 +85,7 @@ class Summing:
         return set(held)
 
     def _read(self, backend: Backend, path: str, known: set[int], arrived: set[int]) -> str | None:
-        """Take in a file, and say what is wrong with it. The texts that are `known` are in the sums."""
+        """Add a file's records, and return what is wrong with it. `known` records are counted already."""
         folder = folder_of(path) or OUTCOMES
         try:
             data = backend.read(path)
@@ -117,7 +118,7 @@ class Summing:
         return record_from(folder, json.loads(data))
 
     def _uses(self, record: AnyRecord) -> list[tuple[bytes, float, str]]:
-        """The key of each note that a record is about, its share in the outcome, and what else to keep."""
+        """The key of each note that a record is about, its share of the credit, and its details as JSON."""
         if isinstance(record, Mark):
             return [(to_blob(record.key(self._moves)), 1, json.dumps(record))]
         notes = record.keyed(self._moves) if isinstance(record, Record) else {}
@@ -156,13 +157,14 @@ class Summing:
             self._db.execute(f"DELETE FROM {table} WHERE record = ?", (name,))
 
     def _judge_again(self) -> None:
-        """Join runs and verdicts, whichever came first."""
+        """Give each run its current verdict. A verdict may reach this clone before its run does."""
         sql = "SELECT record, success FROM subjects JOIN runs USING (record) WHERE subject = ?"
         runs = dict(row for subject in self._judged for row in self._db.execute(sql, (subject,)))
         for name, before in runs.items():
             run = self._load(name)
             assert isinstance(run, Record)
-            if (success := current_verdict(run, verdicts_on(self._db, run))) != before:
+            success = current_verdict(run, verdicts_on(self._db, run))
+            if success != before:
                 self._db.execute("UPDATE runs SET success = ? WHERE record = ?", (success, name))
                 self._keys.update(key for key, _, _ in self._uses(run))
 
@@ -175,16 +177,15 @@ class Summing:
             "FROM uses LEFT JOIN runs USING (record) WHERE key = ?"
         )
         rows = db.execute(sql, (key,)).fetchall()
-        judged = [(at, share, data, success) for at, share, data, _, success in rows if success is not None]
-        helpful, wrong = current_marks(
-            [Mark(*json.loads(data)) for _, _, data, is_mark, _ in rows if is_mark]
-        )
-        counts = len(judged), sum(row[3] for row in judged), max((row[0] for row in judged), default=None)
-        if judged or helpful or wrong:
+        runs = [(at, share, data, success) for at, share, data, is_mark, success in rows if not is_mark]
+        marks = [Mark(*json.loads(data)) for _, _, data, is_mark, _ in rows if is_mark]
+        counts, helpful, wrong = add_up([(at, success) for at, _, _, success in runs], marks)
+        if counts.cited_count or helpful or wrong:
             db.execute(
                 "INSERT INTO totals VALUES (?, ?, ?, ?, ?, ?)",
                 (key, *counts, len(helpful), json.dumps(wrong)),
             )
+        judged = [run for run in runs if run[3] is not None]
         weighty = sorted((row for row in judged if row[1]), reverse=True)[:_MOST_EVIDENCE]
         evidence = [
             Evidence(at, share, bool(success), *json.loads(data)) for at, share, data, success in weighty

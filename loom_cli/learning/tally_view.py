@@ -1,4 +1,4 @@
-"""The tally as one operation sees it."""
+"""Reads the tally. One view serves one operation, for which the cache is refreshed once."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ LessonName = tuple[str, str]
 _LEARNERS_PER_TERM = 300
 
 
-class Totals(NamedTuple):
+class NoteCounts(NamedTuple):
     counts: Counts
     helpful: int
     #: The marks that dispute the note for as long as its body is the one that they name.
@@ -38,7 +38,7 @@ class Learned(NamedTuple):
 
 
 class Judged(NamedTuple):
-    """A run with the verdict that stands, and all that were given."""
+    """A run with its current verdict, and all the later verdicts on it."""
 
     run: Record
     success: bool | None
@@ -73,23 +73,23 @@ class TallyView:
     def _by_keys(self, sql: str, keys: Iterable[str]) -> list[Any]:
         return self._rows(sql + " WHERE key = ?", *((to_blob(key),) for key in keys))
 
-    def totals(self, keys: Sequence[str]) -> dict[str, Totals]:
-        """The counts and marks of these note keys, and perhaps of others."""
+    def totals(self, keys: Sequence[str]) -> dict[str, NoteCounts]:
+        """By note key. For very many keys it gives those of all notes, which is quicker."""
         sql = "SELECT key, cited, successes, last_at, helpful, wrong FROM totals"
         rows = self._rows(sql, ()) if len(keys) > 5000 or not keys else self._by_keys(sql, keys)
         return {
-            from_blob(key): Totals(
+            from_blob(key): NoteCounts(
                 Counts(*counts), helpful, [] if wrong == "[]" else [Mark(*one) for one in json.loads(wrong)]
             )
             for key, *counts, helpful, wrong in rows
         }
 
     def disputed_keys(self) -> list[str]:
-        """Those of the notes with a `wrong` mark that may still stand."""
+        """The keys of the notes that are disputed, unless their bodies have changed since."""
         return [from_blob(key) for (key,) in self._rows("SELECT key FROM totals WHERE wrong != '[]'", ())]
 
-    def vouchings(self, keys: Iterable[str]) -> dict[str, list[Sequence[str]]]:
-        """By note key, the `about` of each mark that has one, the latest first."""
+    def confirmations(self, keys: Iterable[str]) -> dict[str, list[Sequence[str]]]:
+        """By note key, the states of the code for which marks of `current` confirmed it, the latest first."""
         sql = "SELECT key, data FROM uses WHERE key = ? AND record BETWEEN ? AND ? ORDER BY at DESC"
         marks = record_name(Mark, ""), record_name(Mark, "") + b"\xff"
         found: dict[str, list[Sequence[str]]] = {}
@@ -115,7 +115,7 @@ class TallyView:
         return found
 
     def query_digests(self) -> dict[LessonName, str]:
-        """For each lesson that has queries, something that changes when they do."""
+        """For each lesson that has queries, a digest of them."""
         rows = self._rows("SELECT key, version, digest FROM lessons WHERE digest IS NOT NULL", ())
         return {(from_blob(key), from_blob(version)): digest for key, version, digest in rows}
 

@@ -16,7 +16,7 @@ from loom_cli.notes.labels import USUAL_KINDS
 from loom_cli.notes.store import now
 from loom_cli.partition import Partition, with_prefixes
 from loom_cli.prune.policy import Policy
-from loom_cli.prune.selection import CHANGED_MEANWHILE, Judge, Seen
+from loom_cli.prune.selection import CHANGED_MEANWHILE, NoteFacts, Selection
 from loom_cli.prune.trimming import Trimming, pack_records
 from loom_cli.results import Result, Skipped
 from loom_cli.workspace import dot_loom, paths
@@ -93,13 +93,13 @@ class _Pruning:
             with self._store.writing():
                 pass  # A prune that was killed may have left notes aside.
         self._trimming = Trimming(partition, policy.keep_last_versions)
-        self._judge = Judge(partition, policy, self._trimming, unmet_kinds)
+        self._selection = Selection(partition, policy, self._trimming, unmet_kinds)
 
     def _named(self, name: str) -> str:
         return paths.join(self._prefix, name)
 
     def run(self, only: set[str] | None) -> None:
-        partition, judge, result = self._partition, self._judge, self._result
+        partition, judge, result = self._partition, self._selection, self._result
         # To build an index takes longer than to read all notes.
         judge.look_at_all(
             trust_index=not self._is_real and partition.backend.kind(dot_loom.INDEX) is not None
@@ -122,7 +122,7 @@ class _Pruning:
         result.versions_deleted += sum(map(len, self._trimming.surplus.values()))
         result.skipped += [Skipped(self._named(one.path), one.reason) for one in judge.skipped]
 
-    def _take_in_turns(self, doomed: list[Seen]) -> set[str]:
+    def _take_in_turns(self, doomed: list[NoteFacts]) -> set[str]:
         """Returns the slugs of those that went."""
         partition, gone = self._partition, list[str]()
         taken = self._result.archived if self._archives else self._result.deleted
@@ -130,23 +130,23 @@ class _Pruning:
         for turn in turns(partition.reporter.track("Pruning", range(0, len(doomed), size))):
             with partition.others_waiting() if self._is_real else nullcontext():
                 if self._is_real:
-                    self._judge.read_new_records(has_pruned=bool(taken or gone))
+                    self._selection.read_new_records(has_pruned=bool(taken or gone))
                 in_use = partition.runs.keys_in_use(or_shown=True)
                 for start in turn:
                     gone += self._take(doomed[start : start + size], in_use)
         taken += map(self._named, gone)
         return set(gone)
 
-    def _take(self, doomed: list[Seen], in_use: set[str]) -> list[str]:
+    def _take(self, doomed: list[NoteFacts], in_use: set[str]) -> list[str]:
         """Delete or archive those that nothing has happened to since they were judged."""
-        revisions = self._judge.confirmed(doomed, in_use)
+        revisions = self._selection.confirmed(doomed, in_use)
         if not self._is_real:
             return list(revisions)
         if self._archives:
             return list(filter(self._archive, revisions))
         gone = self._store.delete(revisions, {note.slug: note.etag for note in doomed})
         for slug in sorted(revisions.keys() - set(gone)):
-            self._judge.keep(slug, CHANGED_MEANWHILE)
+            self._selection.keep(slug, CHANGED_MEANWHILE)
         return gone
 
     def _archive(self, slug: str) -> bool:
@@ -156,6 +156,6 @@ class _Pruning:
         except StorageError:
             raise
         except LoomError as error:
-            self._judge.keep(slug, "it cannot be archived. " + str(error))
+            self._selection.keep(slug, "it cannot be archived. " + str(error))
             return False
         return True

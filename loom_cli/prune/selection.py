@@ -33,7 +33,7 @@ from loom_cli.workspace.gitcmd import commit_times
 CHANGED_MEANWHILE = "it was changed or cited during the prune."
 
 
-class Seen(NamedTuple):
+class NoteFacts(NamedTuple):
     """The little that is remembered of each note, so that a large notebook fits in memory."""
 
     slug: str
@@ -45,7 +45,7 @@ class Seen(NamedTuple):
     header_counts: Counts = Counts()
 
 
-class Judge:
+class Selection:
     """For one partition. `unmet_kinds` are kept kinds that may be typos: it removes those that it meets."""
 
     def __init__(
@@ -56,11 +56,11 @@ class Judge:
         self._trimming = trimming
         self._unmet_kinds = unmet_kinds
         self._needs = Needs(partition)
-        self._usage = RecordCounts()
+        self._records = RecordCounts()
         self._earlier_moves = set(Moves(partition.backend).all)
         self._restored = partition.store.trash.restored()
         self._chosen = _passing_the_filters(partition, policy)
-        self.seen: dict[str, Seen] = {}
+        self.seen: dict[str, NoteFacts] = {}
         self.reasons: dict[str, str] = {}
         self.skipped: list[Skipped] = []
         self.record_files: set[str] = set()
@@ -80,7 +80,7 @@ class Judge:
             advice = reason if reason.endswith(".") else f"{reason}. Restore it from git, or delete it."
             raise ConflictError(f"{stopped}, since {path} may cite any note: {advice}")
         self.record_files |= new.keys()
-        self._usage.add(chain.from_iterable(new.values()), moves)
+        self._records.add(chain.from_iterable(new.values()), moves)
 
     def look_at_all(self, *, trust_index: bool) -> None:
         """With `trust_index`, a note that the index shows to be kept is not read."""
@@ -95,7 +95,7 @@ class Judge:
             self.seen[note.slug] = self._judged(note)
         self._keep_those_that_moved()
 
-    def doomed(self, is_allowed: Callable[[str], bool]) -> list[Seen]:
+    def doomed(self, is_allowed: Callable[[str], bool]) -> list[NoteFacts]:
         """The notes that are to go, unless something happens to them before they are `confirmed`."""
         doomed = {note.slug: note for note in self._old_enough() if is_allowed(note.slug)}
         if doomed:
@@ -109,14 +109,14 @@ class Judge:
         self.reasons |= needed
         return [note for slug, note in doomed.items() if slug not in needed]
 
-    def confirmed(self, doomed: list[Seen], in_use: set[str]) -> dict[str, list[str]]:
+    def confirmed(self, doomed: list[NoteFacts], in_use: set[str]) -> dict[str, list[str]]:
         """The last look: those that may still go, with their revisions."""
         store = self._partition.store
         revisions: dict[str, list[str]] = {}
         lately = times.time_ago(f"{OPEN_DAYS}d", "older_than")
         for seen in doomed:
             keys = note_keys(seen.id, seen.slug)
-            if any(key in in_use or self._usage.awaits_verdict(key, lately) for key in keys):
+            if any(key in in_use or self._records.awaits_verdict(key, lately) for key in keys):
                 self.keep(seen.slug, "a run that has no verdict yet has used it.")
                 continue
             with suppress(LoomError):
@@ -136,13 +136,13 @@ class Judge:
     def _is_chosen(self, slug: str) -> bool:
         return self._chosen is None or slug in self._chosen
 
-    def _counts(self, note: NoteFile | ListedNote | Seen, own: Counts) -> Counts:
-        return self._usage.counts(note_keys(note.id, note.slug), own)
+    def _counts(self, note: NoteFile | ListedNote | NoteFacts, own: Counts) -> Counts:
+        return self._records.uses(note_keys(note.id, note.slug), own)
 
-    def _use_of(self, note: NoteFile | Seen, counts: Counts) -> str | None:
+    def _use_of(self, note: NoteFile | NoteFacts, counts: Counts) -> str | None:
         if reason := self._policy.use_of(counts):
             return reason
-        if self._usage.was_shown(note_keys(note.id, note.slug), self._policy.cutoff):
+        if self._records.was_shown(note_keys(note.id, note.slug), self._policy.cutoff):
             return "a hook showed it lately"
         is_back = self._restored.get(note_key(note.id, note.slug), "") >= self._policy.cutoff
         return "it was restored lately" if is_back else None
@@ -152,7 +152,7 @@ class Judge:
             self._unmet_kinds -= kinds_in(kind, written)
 
     def _is_plainly_kept(self, note: ListedNote) -> bool:
-        """Judge a note by its row in the index, if that is enough to keep it whole."""
+        """Selection a note by its row in the index, if that is enough to keep it whole."""
         policy, is_managed = self._policy, note.revision is not None
         # A row does not tell whether loom wrote a note that lacks `revision`, nor give a list of kinds.
         if (note.id and not is_managed) or (self._unmet_kinds and note.kind == "note"):
@@ -166,12 +166,12 @@ class Judge:
                 return False
             self.reasons[note.slug] = reason
         self._meet(note.kind, note.kind)
-        self.seen[note.slug] = Seen(note.slug, note.id, note.etag)
+        self.seen[note.slug] = NoteFacts(note.slug, note.id, note.etag)
         return True
 
-    def _judged(self, note: NoteFile) -> Seen:
+    def _judged(self, note: NoteFile) -> NoteFacts:
         self._meet(note.kind, note.header.get("kind"))
-        kept = Seen(note.slug, note.id, note.etag)
+        kept = NoteFacts(note.slug, note.id, note.etag)
         if not self._is_chosen(note.slug):
             return kept
         if errors := note.errors:
@@ -188,7 +188,7 @@ class Judge:
             return kept
         self.reasons[note.slug] = f"it is old and {described(counts)}"
         by_hand = not note.is_managed or note.is_hand_written or not note.times["updated_at"]
-        return Seen(note.slug, note.id, note.etag, True, note.modified if by_hand else None, own)
+        return NoteFacts(note.slug, note.id, note.etag, True, note.modified if by_hand else None, own)
 
     def _keep_those_that_moved(self) -> None:
         """Such a note may have been missed, with what it needs, or been met without its citations."""
@@ -198,10 +198,10 @@ class Judge:
             self.reasons.pop(move.old, None)
             with suppress(LoomError):
                 self._needs.look_at(note := self._partition.store.load(move.new))
-                self.seen[note.slug] = Seen(note.slug, note.id, note.etag)
+                self.seen[note.slug] = NoteFacts(note.slug, note.id, note.etag)
                 self.reasons[note.slug] = "it was moved during the prune"
 
-    def _old_enough(self) -> Iterator[Seen]:
+    def _old_enough(self) -> Iterator[NoteFacts]:
         holders = Counter(note.id for note in self.seen.values() if note.id)
         candidates = [note for note in self.seen.values() if note.is_old_and_unused]
         committed = self._commit_times() if any(note.file_time is not None for note in candidates) else {}
@@ -215,7 +215,7 @@ class Judge:
             else:
                 yield note
 
-    def _was_edited_lately(self, note: Seen, committed: dict[str, int]) -> bool:
+    def _was_edited_lately(self, note: NoteFacts, committed: dict[str, int]) -> bool:
         if note.file_time is None:
             return False
         moment = committed.get(self._partition.store.file_of(note.slug), note.file_time)

@@ -47,7 +47,9 @@ def mark_note(
             query=query if partition.config.record_queries else None, run=run.id if run else None
         )
         if said == CURRENT and note.ties:
-            mark = mark._replace(about=Staleness(partition.tally.view(), partition.store).vouching_for(note))
+            mark = mark._replace(
+                about=Staleness(partition.tally.view(), partition.store).confirmation_of(note)
+            )
         partition.backend.write(as_file(mark))
         if said in (HELPFUL, WRONG):
             log_use(partition, [note], MARKED if said == HELPFUL else REJECTED)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import field
 from datetime import datetime, timedelta
 
@@ -136,19 +136,25 @@ def _publish(partition: Partition, verdict: Verdict) -> None:
 
 
 def judge_commits(
-    partition: Partition, author: str, success: bool | None, revision: str, *, has_more: bool
+    partition: Partition, author: str, success: bool | None, revisions: str | Iterable[str], *, has_more: bool
 ) -> Judgement:
     """Record a verdict on commits. It joins each pending run that made one, whenever both are present."""
-    from loom_cli.learning.commits import named_by
+    from loom_cli.learning.commits import Commits, named_by
 
+    if not isinstance(revisions, Iterable):
+        raise InvalidInputError("The commit must be text. Give a hash, a branch or a range.")
     if not isinstance(success, bool) or has_more:
         raise InvalidInputError(
             "A verdict on a commit is a success or a failure, and names no note."
             + hint(" Give {} with an outcome and nothing else.", Option("commit"))
         )
-    commits = named_by(partition.storage.backend.root, clean_text(revision, "commit"))
+    commits = Commits([], [])
+    for revision in [revisions] if isinstance(revisions, str) else revisions:
+        named = named_by(partition.storage.backend.root, clean_text(revision, "commit"))
+        if not named.hashes:
+            partition.reporter.warn(f"The range '{revision}' holds no commit, so nothing was judged.")
+        commits = Commits(*(list(dict.fromkeys(old + new)) for old, new in zip(commits, named, strict=True)))
     if not commits.hashes:
-        partition.reporter.warn(f"The range '{revision}' holds no commit, so nothing was judged.")
         return Judgement([], [], [])
     verdict = Verdict(new_id(), now(), success, author, None, *commits)
     judged = partition.tally.view().runs_judged_by(verdict)

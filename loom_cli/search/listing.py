@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from sqlite3 import SQLITE_LIMIT_VARIABLE_NUMBER
 
@@ -63,7 +63,7 @@ class NoteStream:
         return Listing(list(self), self.skipped)
 
 
-def _newest_first(source: Source, condition: Condition, limit: int | None) -> list[bytes]:
+def newest_first(source: Source, condition: Condition, limit: int | None) -> list[bytes]:
     condition = narrowed(source, condition)
     sql = f"SELECT slug FROM notes WHERE {condition.sql} ORDER BY changed_at DESC, slug LIMIT ?"
     values = [*condition.values, -1 if limit is None else min(limit, 2**62)]
@@ -72,25 +72,7 @@ def _newest_first(source: Source, condition: Condition, limit: int | None) -> li
 
 def list_notes(source: Source, condition: Condition, limit: int | None) -> Listing[ListedNote]:
     """The notes that pass the filters, newest first."""
-    return NoteStream(source, _newest_first(source, condition, limit), True).whole()
-
-
-def stream_in_order(
-    source: Source,
-    condition: Condition,
-    limit: int | None,
-    sort: str | None,
-    reverse: bool,
-    with_counts: bool,
-    warn: Callable[[str], None],
-) -> NoteStream:
-    if sort is None and not reverse:
-        return NoteStream(source, _newest_first(source, condition, limit), with_counts)
-    from loom_cli.search.sorting import sorted_slugs
-
-    every = NoteStream(source, _newest_first(source, condition, None), with_counts=sort is not None)
-    slugs = sorted_slugs(every, "-changed_at" if sort is None else sort, reverse, warn)
-    return NoteStream(source, slugs[:limit], with_counts)
+    return NoteStream(source, newest_first(source, condition, limit), True).whole()
 
 
 def complete(notes: Sequence[ListedNote], source: Source) -> None:

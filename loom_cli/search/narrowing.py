@@ -2,28 +2,57 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 
 from loom_cli.index.catalogue import listed, slugs_by_key, tied_notes
-from loom_cli.index.filters import Condition
-from loom_cli.notes.model import ListedNote
+from loom_cli.index.filters import Condition, facet_start
+from loom_cli.notes.model import OWN_KEYS, ListedNote
 from loom_cli.search.source import Source
+from loom_cli.workspace.cache import Database, from_blob
 from loom_cli.workspace.text import clean_text
+
+_SAMPLED_NOTES = 2000
 
 
 def narrowed(source: Source, condition: Condition) -> Condition:
     """The condition with those filters turned into the slugs that pass them."""
+    for key in condition.header_keys:
+        _warn_if_unknown(source, key)
     for filters in condition.given:
         if files := filters.get("about"):
             condition = condition.among(_about(source, condition, files))
         if filters.get("disputed"):
             condition = condition.among(slugs_by_key(source.index, source.tally.disputed_keys()).values())
-            source.add_counts(notes := _passing(source, condition))
+            notes = _passing(source, condition)
+            source.add_counts(notes)
             condition = condition.among(note.slug for note in notes if note.disputes)
         if filters.get("stale"):
-            source.add_staleness(notes := _passing(source, condition))
+            notes = _passing(source, condition)
+            source.add_staleness(notes)
             condition = condition.among(note.slug for note in notes if note.stale)
     return condition
+
+
+def _warn_if_unknown(source: Source, key: str) -> None:
+    """A misspelt key would otherwise look just like a filter that no note passes."""
+
+    def keys_instead(db: Database) -> list[str]:
+        if db.execute("SELECT 1 FROM notes WHERE instr(facets, ?) LIMIT 1", (facet_start(key),)).fetchone():
+            return []
+        rows = db.execute(f"SELECT facets FROM notes LIMIT {_SAMPLED_NOTES}")
+        lines = (from_blob(line) for (facets,) in rows for line in facets.split(b"\n") if b"\t" in line[1:])
+        counts = Counter(line.partition("\t")[0] for line in lines)
+        return [known for known, _ in counts.most_common() if known]
+
+    known = [] if key.strip().lower() in OWN_KEYS else source.index.read(keys_instead)
+    if known:
+        from difflib import get_close_matches
+
+        near = get_close_matches(key.strip().lower(), known, 3)
+        others = [one for one in known if one not in OWN_KEYS][:12] or known[:12]
+        advice = f"Did you mean {' or '.join(near)}?" if near else f"Notes here have {', '.join(others)}."
+        source.warn_once(f"No note has the key `{key.strip()}`. {advice}")
 
 
 def _passing(source: Source, condition: Condition) -> list[ListedNote]:

@@ -7,11 +7,12 @@ from collections.abc import Callable
 from typing import Any
 
 from loom_cli.index.comparing import DATE, NUMBER, TEXT, ordered
-from loom_cli.index.filters import flatten
+from loom_cli.index.filters import Condition, flatten
 from loom_cli.notes.labels import clean_label, label_key
 from loom_cli.notes.model import ListedNote
 from loom_cli.results import Listing, Result
-from loom_cli.search.listing import NoteStream
+from loom_cli.search.listing import NoteStream, newest_first
+from loom_cli.search.source import Source
 
 _OTHER_NAMES = {"created": "created_at", "updated": "changed_at", "changed": "changed_at", "name": "slug"}
 
@@ -39,6 +40,23 @@ def values_of(note: ListedNote, key: str) -> list[str]:
     return list(filter(str.strip, found))
 
 
+def stream_in_order(
+    source: Source,
+    condition: Condition,
+    limit: int | None,
+    sort: str | None,
+    reverse: bool,
+    with_counts: bool,
+    warn: Callable[[str], None],
+) -> NoteStream:
+    """The notes that pass the filters: by the key `sort`, or else the newest first."""
+    if sort is None and not reverse:
+        return NoteStream(source, newest_first(source, condition, limit), with_counts)
+    every = NoteStream(source, newest_first(source, condition, None), with_counts=sort is not None)
+    slugs = sorted_slugs(every, "-changed_at" if sort is None else sort, reverse, warn)
+    return NoteStream(source, slugs[:limit], with_counts)
+
+
 def sorted_slugs(notes: NoteStream, sort: str, reverse: bool, warn: Callable[[str], None]) -> list[bytes]:
     """From low to high, or with `-KEY` from high to low. Notes that lack the key come last either way."""
     sort = clean_label(sort, "key to sort by")
@@ -46,7 +64,8 @@ def sorted_slugs(notes: NoteStream, sort: str, reverse: bool, warn: Callable[[st
     for name in dict.fromkeys([key, _OTHER_NAMES.get(key.lower(), key)]):
         by_sort: dict[int | None, dict[bytes, Any]] = {}
         for slug, note in notes.by_slug():
-            place = ordered(values[0]) if (values := values_of(note, name)) else None
+            values = values_of(note, name)
+            place = ordered(values[0]) if values else None
             by_sort.setdefault(place.sort if place else None, {})[slug] = place and place.key
         lacking = by_sort.pop(None, {})
         if by_sort:

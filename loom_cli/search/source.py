@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 from loom_cli.learning.note_counts import add_counts
@@ -20,12 +21,19 @@ class Source:
     """It serves one operation, for which its caches are refreshed once."""
 
     def __init__(
-        self, store: NoteStore, index: Reading, tally: TallyView, semantic: Callable[[], Semantic | None]
+        self,
+        store: NoteStore,
+        index: Reading,
+        tally: TallyView,
+        semantic: Callable[[], Semantic | None],
+        warn: Callable[[str], None],
     ) -> None:
         self.store = store
         self.index = index
         self.tally = tally
         self._semantic = semantic
+        #: One operation may go through the same notes several times.
+        self.warn_once = cache(lambda message: warn(message))
 
     @property
     def semantic(self) -> Semantic | None:

@@ -97,3 +97,16 @@ def test_a_foreign_note_that_moves_during_the_prune_keeps_its_citations(disk, ro
     pruning = moving(disk, "Reading outcomes", "cited", "moved")
     assert pruning.prune(older_than="30d", include_unmanaged=True).deleted == []
     assert slugs(disk.list()) == ["moved"]
+
+
+def test_prune_counts_marks_as_read_does(nb):
+    def reason():
+        return nb.prune(older_than="30d", dry_run=True).reasons[0].reason
+
+    with days_ago(90):
+        nb.write("Pool", slug="pool")
+        for _ in range(3):
+            nb.mark("pool", "helpful")
+    assert (nb.read("pool").helpful_count, reason()) == (1, "it helped in 1 of 1 uses")
+    nb.mark("pool", "wrong")
+    assert (nb.read("pool").helpful_count, reason()) == (0, "it is old and was never cited")

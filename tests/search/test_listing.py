@@ -49,3 +49,25 @@ def test_each_form_of_output_has_every_note(many, loom):
     for pager in ("cat -", "no-such-pager"):
         lines = loom.at_terminal("list", env={"LOOM_PAGER": pager}).finish().text.splitlines()
         assert [line.split()[0] for line in lines if line[:2] in ("n0", "n1")] == slugs(expected)[1:]
+
+
+def test_a_note_is_named_by_the_random_ending_of_its_slug(nb):
+    slug = nb.write("Payments time out").slug
+    nb.write("Checks", slug="deploy-guards")
+    assert nb.read(slug[-6:]).slug == nb.read(slug[-10:]).slug == slug
+    for guess in (slug[-5:], "guards"):
+        with pytest.raises(FileNotFoundError):
+            nb.read(guess)
+    for name in ("a-k3f9x2", "b-k3f9x2"):
+        nb.write("Twin", slug=name)
+    with pytest.raises(ValueError, match="names 2 notes"):
+        nb.read("k3f9x2")
+
+
+@pytest.mark.parametrize("command", [["list"], ["search", "pool"], ["context", "pool"]])
+def test_a_key_that_no_note_has_gets_a_hint(loom, root, command):
+    (root / "pool.md").write_text("---\nstatus: open\n---\nThe pool.")
+    hints = [loom(*command, "--where", where).stderr for where in ("stauts=open", "zzz>1", "Status=done")]
+    assert hints[0].count(b"No note has the key `stauts`. Did you mean status?") == 1
+    assert b"Notes here have status." in hints[1]
+    assert b"has the key" not in hints[2]
