@@ -22,7 +22,6 @@ from loom_cli.workspace import dot_loom, paths
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.config import Config, load_config
 
-# A command is a new process, so each part is imported only by the commands that use it.
 if TYPE_CHECKING:
     from loom_cli.embedding.embedders import Embedder
     from loom_cli.embedding.semantic import Semantic
@@ -76,14 +75,15 @@ class Partition:
 
     @cached_property
     def semantic(self) -> Semantic | None:
-        if (embedder := self.storage.embedder(self.config)) is None:
+        embedder = self.storage.embedder(self.config)
+        if embedder is None:
             return None
         from loom_cli.embedding.semantic import Semantic
 
         return Semantic(self.store, self.vectors, embedder, self.reporter)
 
     def source(self) -> Source:
-        """What one search or listing draws on."""
+        """This partition's notes, for one search or listing."""
         from loom_cli.search.source import Source
 
         return Source(
@@ -92,7 +92,7 @@ class Partition:
 
     @contextmanager
     def others_waiting(self) -> Iterator[None]:
-        """No note changes, no record is added and no run logs a read."""
+        """While this is held, no other process can change a note, add a record or log a read."""
         with self.store.writing(), self.backend.lock("runs"):
             yield
 
@@ -111,16 +111,16 @@ class Partition:
 
             moves, inside = Moves(self.backend), paths.stay_inside(name)
             moved = moves.destination(inside.removesuffix(SUFFIX)) or moves.destination(slug_of(inside))
-            if moved and (slug := self.store.existing_slug(moved)):
+            slug = self.store.existing_slug(moved) if moved else None
+            if slug:
                 return slug
         except PathAccessError as error:
             refusal = error  # It may still be a title, such as "/etc/hosts is stale".
         from loom_cli.index.catalogue import find_by_name, not_found
 
         index = self.index.reading()
-        if slug := find_by_name(index, name):
-            return slug
-        if not refusal and (slug := self._from_current_folder(name)):
+        slug = find_by_name(index, name) or (None if refusal else self._from_current_folder(name))
+        if slug:
             return slug
         raise refusal or self._deleted(name) or not_found(index, name)
 
@@ -163,7 +163,8 @@ class Partition:
 
         found = ReadNote(**vars(shown), **header_counts(note)._asdict())
         found.id = note.id  # A revision may be from before the note had one.
-        add_counts([found], tally := self.tally.view(), self.store)
+        tally = self.tally.view()
+        add_counts([found], tally, self.store)
         self._add_staleness(found)
         found.id = shown.id
         for one in tally.skipped[:3]:
@@ -172,7 +173,8 @@ class Partition:
 
     def shown(self, note: NoteFile) -> Note:
         """A note as a change returns it."""
-        self._add_staleness(shown := note.to_note())
+        shown = note.to_note()
+        self._add_staleness(shown)
         return shown
 
     def _add_staleness(self, note: Note) -> None:
@@ -199,7 +201,7 @@ class Partition:
         wipe(self.backend, kept=[dot_loom.VECTORS])
 
     def _tell_vectors(self, changes: NoteChanges) -> None:
-        """The change stands if this fails. Forgetting comes last: a moved note reuses its vectors."""
+        """A failure here does not undo the change. Old vectors go last, since a moved note reuses them."""
         try:
             if changes.written and self.semantic:
                 self.semantic.embed_notes(changes.written)
@@ -214,7 +216,7 @@ class Partition:
             self.vectors.forget(changes.removed)
 
     def _tell_index(self, changes: NoteChanges) -> None:
-        if changes.removed:  # Most changes are none of these, and need not load SQLite.
+        if changes.removed:  # Most changes delete nothing, and so need not load SQLite.
             self.index.drop(changes.removed)
 
 
@@ -231,7 +233,8 @@ class Storage:
 
     def embedder(self, config: Config) -> Embedder | None:
         """The caller's choice, else the config's."""
-        if (choice := config.embedder if self._choice in (None, "") else self._choice) is None:
+        choice = config.embedder if self._choice in (None, "") else self._choice
+        if choice is None:
             return None
         from loom_cli.embedding.embedders import make_embedder
 
@@ -259,7 +262,7 @@ class Storage:
 
 
 def with_prefixes(partitions: Sequence[Partition]) -> list[tuple[Partition, str]]:
-    """Each partition with the folder to name its files by. Alone, it is the root of all that is seen."""
+    """Each partition with the prefix for its paths in results. A single partition needs none."""
     return [(partition, partition.folder if len(partitions) > 1 else "") for partition in partitions]
 
 

@@ -12,7 +12,7 @@ _SHORTEST_CUT = 60
 
 
 class Item:
-    """`head` is shown whole or not at all. `read_on` ends the item if any of its source is left out."""
+    """`head` is shown whole or not at all. `read_on` ends the item if any of its text is left out."""
 
     def __init__(
         self,
@@ -31,14 +31,16 @@ class Item:
         self.shown = ""
 
     def show(self, room: int) -> int:
-        """Take as much of `room` more characters as is of use, and return how many."""
+        """Show more of the item, in up to `room` more characters. Returns how many it took."""
         fits, before = room + len(self.shown), len(self.shown)
         if fits < len(self.head) + 1:
             return 0
         text = f"{self.head}{self.load()}".rstrip()
-        if len(whole := f"{text}{self.read_on * self.is_excerpt}\n") <= fits:
+        whole = f"{text}{self.read_on if self.is_excerpt else ''}\n"
+        end = fits - len(self.read_on) - 1
+        if len(whole) <= fits:
             self.shown, self.is_cut = whole, False
-        elif (end := fits - len(self.read_on) - 1) - len(self.head) >= _SHORTEST_CUT:
+        elif end - len(self.head) >= _SHORTEST_CUT:
             space = text.rfind(" ", end - 30, end)
             cut = text[: space if space > 0 else end].rstrip() + self.read_on + "\n"
             self.shown, self.is_cut = max(cut, self.shown, key=len), True
@@ -51,7 +53,7 @@ class Part:
     ) -> None:
         self.name = name
         self.heading = heading
-        #: The part of the budget that it is sure of, so that a long pinned note cannot crowd out the rest.
+        #: The share of the budget that is kept for it, so that a long pinned note cannot crowd out the rest.
         self.share = share
         self.items = items
         #: How many more there are after `items`, which could not all be shown even without them.
@@ -77,7 +79,7 @@ class Part:
 
 
 def lay_out(parts: list[Part], max_chars: int) -> str:
-    """The text of the parts in at most `max_chars`, with a last line that owns up to what had no room."""
+    """The text of the parts in at most `max_chars`, with a last line that says what was left out."""
     items = [item for part in parts for item in part.items]
     everything = sum(part.fill(max_chars, max_chars) for part in parts)
     if everything > max_chars or any(item.is_cut or not item.shown for item in items):
@@ -93,7 +95,8 @@ def lay_out(parts: list[Part], max_chars: int) -> str:
     omitted = {part.name: part.omitted for part in parts}
     text = "".join(part.text for part in parts).lstrip("\n")
     footers = _footer(omitted, sum(item.is_cut for item in items)), f"Left out: {sum(omitted.values())}\n", ""
-    return next(whole for end in footers if len(whole := (text + end).lstrip("\n")) <= max_chars)
+    with_footers = ((text + footer).lstrip("\n") for footer in footers)
+    return next(whole for whole in with_footers if len(whole) <= max_chars)
 
 
 def _footer(omitted: dict[str, int], cut: int) -> str:

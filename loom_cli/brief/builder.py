@@ -58,7 +58,7 @@ class BriefRequest(NamedTuple):
     limit: int | None = None
     #: The slugs of notes that the reader has already.
     without: Collection[str] = ()
-    #: Words the way to read on.
+    #: Words the command that gives the rest of a note.
     surface: Surface = wording.Shell()
     #: The files that the reader is at work on. For a strict brief, `PATH:FIRST-LAST` narrows one to lines.
     files: Sequence[str] = ()
@@ -90,7 +90,7 @@ class BriefBuilder:
 
     @property
     def _items(self) -> Items:
-        from loom_cli.brief.items import Items  # Most prompts bring up no note.
+        from loom_cli.brief.items import Items
 
         return Items(self._load, self._request.surface, self._request.max_chars)
 
@@ -116,7 +116,7 @@ class BriefBuilder:
 
     def opening(self) -> Brief:
         """Only what holds whatever the task: pinned notes and open questions."""
-        pinned, questions = self._standing()
+        pinned, questions = self._pinned_and_questions()
         return self._laid_out(
             [
                 Part("pinned", "\n## Pinned\n", 0.7, list(map(self._items.whole, pinned))),
@@ -162,7 +162,7 @@ class BriefBuilder:
         return files
 
     def _about_the_files(self, most: int) -> list[ListedNote]:
-        """A stale note comes last, and still comes: whoever is changing its code can best put it right."""
+        """Stale notes come last, but they do come: whoever is changing their code can best correct them."""
         notes = self._listed({"about": self._request.files}) if self._request.files else []
         if notes and self._request.strict:
             from loom_cli.search.narrowing import about_lines
@@ -173,7 +173,7 @@ class BriefBuilder:
         self._without.update(note.slug for note in notes)
         return notes
 
-    def _standing(self) -> tuple[list[ListedNote], list[ListedNote]]:
+    def _pinned_and_questions(self) -> tuple[list[ListedNote], list[ListedNote]]:
         pinned = [note for note in self._listed({"where": {"pinned": True}}) if note.pinned]
         questions = [
             note for note in self._listed({"kind": "question"}) if not note.answered and not note.pinned
@@ -182,7 +182,7 @@ class BriefBuilder:
 
     def _all_parts(self, memory: Memory) -> list[Part]:
         filters, limit = self._request.filters, self._request.limit
-        pinned, questions = self._standing()
+        pinned, questions = self._pinned_and_questions()
         if self.task:
             asked = {note.slug for note in questions}
             most = limit or _NOTES
@@ -217,7 +217,7 @@ class BriefBuilder:
         ]
 
     def _memories(self, memory: Memory) -> Part:
-        """Those that fit the task come first. No more are laid out than there could be lines."""
+        """The memories that fit the task come first. No more are loaded than the budget could hold."""
         contents = memory.contents()
         self._brief.skipped += contents.skipped
         apt = contents.search(self.task).results if self.task and len(contents) > 5 else []

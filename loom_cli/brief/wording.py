@@ -1,4 +1,4 @@
-"""How a note reads in a brief. Nothing that anyone wrote can start a line, or pass for a slug."""
+"""How a note reads in a brief. Its text is quoted or escaped, and cannot pass for a heading or slug."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _LONG_SLUG = 50
 
 
 class Shell(Surface):
-    """Whoever makes a brief, its reader is an agent with a shell unless it is given tools."""
+    """Words commands for an agent with a shell, which is a brief's usual reader."""
 
     def __init__(self, loom: str = "loom") -> None:
         self._loom = loom

@@ -1,4 +1,4 @@
-"""Questions that the index answers about notes: which one a name means, and what text each has."""
+"""Look-ups in the index other than search, such as which note a name means."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def all_listed(summaries: Iterable[str]) -> list[ListedNote]:
 
 
 def name_lines(note: NoteFile) -> bytes:
-    """The note's aliases, and after a slash its path with and without the suffix, one to a line."""
+    """The other names that a note answers to, one to a line: its aliases, and its path after a slash."""
     names = [f"/{label_key(note.slug)}", f"/{label_key(note.path)}", *map(label_key, note.aliases)]
     return to_blob("".join(f"\n{name}" for name in names) + "\n")
 

@@ -1,4 +1,4 @@
-"""When a file was last changed, for notes that do not say. A checkout gives every file its own time."""
+"""Dates a note that states no time by its last commit, since a checkout resets every file's time."""
 
 from __future__ import annotations
 
@@ -58,7 +58,8 @@ class CommitDates:
         # Reading one note should not start git each time.
         def recall(db: Database) -> float | None:
             key = to_blob(note.path), note.modified
-            if row := db.execute("SELECT at FROM committed WHERE path = ? AND modified = ?", key).fetchone():
+            row = db.execute("SELECT at FROM committed WHERE path = ? AND modified = ?", key).fetchone()
+            if row:
                 return float(row[0])
             if at := self._from_git().get(note.path):
                 with transaction(db):

@@ -24,7 +24,7 @@ _LINK = r"!?\[\[([^\[\]|#]++)(?:#[^\[\]|]*+)?(?:\|([^\[\]]*+))?\]\]|\[([^\[\]]++
 
 
 class Ordered(NamedTuple):
-    """Only values of one sort are compared."""
+    """A value's sort key. Only values of the same sort (NUMBER, DATE or TEXT) are compared."""
 
     sort: int
     key: Any
@@ -32,7 +32,8 @@ class Ordered(NamedTuple):
 
 def linked_names(value: str) -> list[str]:
     """What a value that is one link may be called: its target, that note's name, and the text shown."""
-    if not value.endswith(("]]", ")")) or (link := re.fullmatch(_LINK, value)) is None:
+    link = re.fullmatch(_LINK, value) if value.endswith(("]]", ")")) else None
+    if link is None:
         return []
     names = [name.strip().removesuffix(".md") for name in link.groups() if name]
     if link[4] and "%" in link[4]:
@@ -80,6 +81,6 @@ def compares(value: str, sign: str, bound: str) -> bool:
 
 
 def any_compares(facets: bytes, start: bytes, sign: str, bound: str) -> bool:
-    """For SQL: whether that holds for a value on one of the lines that begin with `start`."""
+    """For SQL: whether `compares` holds for any of the facets that begin with `start`."""
     values = (rest.partition(b"\n")[0] for rest in facets.split(start)[1:])
     return any(compares(value.decode(errors="replace"), sign, bound) for value in values)

@@ -20,7 +20,7 @@ from loom_cli.text.analyser import analyse, as_indexed
 from loom_cli.text.languages import SAMPLE_CHARS, language_of
 from loom_cli.workspace.cache import to_blob
 
-# Words that say nothing of a note's subject. Filters find these.
+# Header keys whose values say nothing of a note's subject. They can be filtered by, and not searched.
 _NOT_SEARCHED = {*BOOKKEEPING, "title", "kind", "archived_at", "answered", "pinned", "last_cited_at"}
 _NOT_SEARCHED_IF_MANAGED = {
     *_NOT_SEARCHED,
@@ -35,7 +35,7 @@ _NOT_SEARCHED_IF_MANAGED = {
 
 
 class Entry:
-    """What the index holds of a note. Its words are analysed only if the summary is new."""
+    """What the index holds of a note. Its words are analysed only if its summary has changed."""
 
     def __init__(self, languages: Sequence[str], note: NoteFile) -> None:
         self._languages, self._note = languages, note

@@ -3,8 +3,10 @@
 A filter is one entry of `Filters`. The library, the command line and the tools all read it there.
 """
 
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from datetime import datetime, timedelta
 from itertools import islice
 from os import PathLike
@@ -32,7 +34,7 @@ TIED = b"\nabout\t"
 
 
 class Filter:
-    """`clauses` turns a value into what must all hold. `cli` and `tool` are the types that those take.
+    """`clauses` turns a value into SQL conditions. `cli` and `tool` are its types on those surfaces.
 
     None keeps a filter off that surface. A tool's schema shows the first type of a union.
     """
@@ -145,7 +147,7 @@ class Filters(TypedDict, total=False):
     folder: Annotated[
         str | PathLike[str] | None, Filter("Only notes in this folder or below it.", _in_folder, "FOLDER")
     ]
-    # The index can only begin on these three. `search.narrowing` does the rest.
+    # The index alone cannot answer these three: `search.narrowing` finishes them.
     about: Annotated[
         Labels | None,
         Filter(
@@ -202,10 +204,7 @@ class Condition:
         return [key for filters in self.given for key, _, _ in _comparisons(filters.get("where") or ())]
 
     def among(self, slugs: Iterable[str]) -> "Condition":
-        """The same, for only these notes."""
-        import json
-        from copy import copy
-
+        """This condition, narrowed to these notes."""
         narrower = copy(self)
         narrower._clauses = [*self._clauses, "hex(slug) IN (SELECT value FROM json_each(?))"]
         spelled = [slug.encode(errors="surrogatepass").hex().upper() for slug in slugs]
@@ -218,14 +217,14 @@ class Condition:
 
     @property
     def on_rowid(self) -> str:
-        """The same for a query of the full-text table. The `+` keeps SQLite driving it by the match."""
+        """The SQL for a query of the full-text table. The `+` makes SQLite start from the match."""
         if self._clauses:
             return f"+rowid IN (SELECT rowid FROM notes WHERE {self.sql})"
         return "1" if self._with_archived else "+rowid NOT IN (SELECT rowid FROM notes WHERE archived)"
 
 
 def _joined(operator: str, terms: list[str]) -> str:
-    """In halves, since SQLite refuses a chain of a thousand terms as nested too deeply."""
+    """Joined as a balanced tree, since SQLite refuses a chain of a thousand terms as nested too deeply."""
     if len(terms) < 2:
         return "".join(terms)
     half = len(terms) // 2
@@ -280,7 +279,7 @@ def flatten(key: str, value: "Value") -> Iterator[tuple[str, str]]:
 
 
 def facets(note: "NoteFile", scalars: list[tuple[str, str]]) -> bytes:
-    """All that a note can be filtered by, a line each: `key TAB value`, `#tag` or `/folder`."""
+    """All that a note can be filtered by. Each facet is a line: `key TAB value`, `#tag` or `/folder`."""
     pairs = [
         *scalars,
         ("kind", note.kind),

@@ -16,8 +16,8 @@ from loom_cli.workspace.cache import Database, from_blob, to_blob
 
 # Raise this when the tables, or the reading of links or titles, change.
 _VERSION = 5
-# Where a link leads depends on other notes, so it is not stored. `keys` finds both ends of one: the
-# notes that have a name, and with `is_link` those that link to it.
+# A link's target depends on other notes, so it is not stored. For a name, `keys` gives the notes that
+# are called so, and with `is_link` the notes that link to that name.
 _SCHEMA = """
 CREATE TABLE pages (slug BLOB UNIQUE, names TEXT, links TEXT);
 CREATE TABLE keys (key BLOB, is_link INTEGER, page INTEGER, PRIMARY KEY (key, is_link, page)) WITHOUT ROWID
@@ -79,7 +79,8 @@ def _key_rows(
 
 
 def _put(db: Database, slug: bytes, note: NoteFile | None) -> None:
-    if old := db.execute("SELECT rowid, names, links FROM pages WHERE slug = ?", (slug,)).fetchone():
+    old = db.execute("SELECT rowid, names, links FROM pages WHERE slug = ?", (slug,)).fetchone()
+    if old:
         rows = _key_rows(old[0], Names(*json.loads(old[1])), old[2] and _source(slug, old[2]))
         db.executemany("DELETE FROM keys WHERE key = ? AND is_link = ? AND page = ?", rows)
         db.execute("DELETE FROM pages WHERE rowid = ?", old[:1])

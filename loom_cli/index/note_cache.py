@@ -20,7 +20,7 @@ from loom_cli.workspace.cache import Cache, Database, from_blob, to_blob, transa
 
 # The notes that are not `.md` files. Each one's slug depends on the files beside it.
 _SCHEMA = "CREATE TABLE other_suffixes (path BLOB PRIMARY KEY, slug BLOB);"
-# With fewer files than this, starting workers takes longer than they save.
+# With fewer files than this, starting worker processes takes longer than they save.
 _SHARED_FROM = 1500
 
 
@@ -32,11 +32,11 @@ class Tables(NamedTuple):
     schema: str
     #: Replaces the rows of a slug. Without a note it only deletes them.
     put: Callable[[Database, bytes, Any], None]
-    #: Called once after any number of those.
+    #: Called once after a batch of `put`s.
     finish: Callable[[Database], None] = lambda _: None
     #: Whether its rows say when each note was changed.
     is_dated: bool = False
-    #: What `put` gets in place of the note. A first build of many notes calls it in other processes.
+    #: Turns a note into what `put` gets. The first build of a large index calls it in worker processes.
     prepare: Callable[[NoteFile], object] | None = None
 
 
@@ -99,7 +99,7 @@ class NoteCache:
         return snapshot.Reading(self._cache, partial(self._refresh, on_load))
 
     def drop(self, slugs: Sequence[str]) -> None:
-        """Drop the text of deleted notes now. The next reading finds all else by its stamps."""
+        """Drop the text of deleted notes now. Every other change is found at the next reading."""
 
         def delete(db: Database) -> None:
             with transaction(db):
@@ -120,7 +120,7 @@ class NoteCache:
         return Templates(self._store.backend).without_excused(skipped)
 
     def _forget(self, db: Database, changes: snapshot.Changes) -> list[str]:
-        """Drop the removed notes and those whose slug may now be another. Returns the files to read."""
+        """Drop the removed notes, and those whose slug may have changed. Returns the files to read."""
         others = {
             from_blob(path): from_blob(slug) for path, slug in db.execute("SELECT * FROM other_suffixes")
         }

@@ -15,19 +15,19 @@ from loom_cli.workspace.work_tree import work_tree_of
 MOST_COMMITS = 1000
 
 _REFLOG = "log", "--walk-reflogs", "--date=unix", "--no-show-signature", "--format=%H %gd %gs"
-# What the reflog calls a step that makes a commit. A pull or a switch only visits one.
+# How the reflog names the steps that make a commit. A pull or a switch only moves to an existing one.
 _MAKING = ("commit", "cherry-pick", "revert", "am")
 _MERGED = "Merge made by"
 
 
 class Commits(NamedTuple):
     hashes: list[str]
-    #: Each change with the time it was authored. Both outlast a rebase that meets no conflict.
+    #: Each commit's patch id and author time. Both survive a rebase without conflicts.
     patches: list[str]
 
 
 def _work_trees(root: str | None) -> list[Git]:
-    """Where the code is: around the notebook, or where the caller is if the notebook lives apart."""
+    """The code's work trees: the one around the notebook, or the caller's if the notebook is elsewhere."""
     if root is None:
         return []
     around, here = work_tree_of(root), None
@@ -41,7 +41,7 @@ def _work_trees(root: str | None) -> list[Git]:
 
 
 def positions(root: str | None) -> dict[str, str]:
-    """Where each work tree stands now: its latest step, or without a reflog its commit."""
+    """Where each work tree stands now: its latest reflog entry, or without a reflog its commit."""
     with suppress(GitError):
         return {
             git.folder: git.optional(*_REFLOG, "-1", "HEAD", "--")
@@ -58,7 +58,8 @@ def made_since(
     """The commits made in the work trees since `positions` gave `began`, or some of them. Raises GitError."""
     found = Commits([], [])
     for git in _work_trees(root):
-        if (start := began.get(git.folder)) is None:
+        start = began.get(git.folder)
+        if start is None:
             continue
         reflog, rebased = git.optional(*_REFLOG, f"-{MOST_COMMITS}", "HEAD", "--"), []
         if reflog and (not start or " " in start):
@@ -86,16 +87,18 @@ def named_by(root: str | None, revision: str) -> Commits:
     """The commit that a revision names, or those of a range such as `main..feature`."""
     if not revision.strip() or revision.startswith("-") or "\0" in revision:
         raise InvalidInputError(f"'{revision}' names no commit. Give a hash, a branch or a range.")
-    if not (trees := _work_trees(root)):
+    trees = _work_trees(root)
+    if not trees:
         raise GitError("There is no git repository here or around the notebook. Run this in the clone.")
     found, is_known = Commits([], []), False
     for git in trees:
-        # With a range, git walks all the same.
+        # git ignores --no-walk for a range, and lists all of its commits.
         done = git.attempt(
             "rev-list", "--no-walk", revision if ".." in revision else f"{revision}^{{commit}}", "--"
         )
         is_known |= done.returncode == 0
-        if len(listed := done.stdout.decode().split()) > MOST_COMMITS:
+        listed = done.stdout.decode().split()
+        if len(listed) > MOST_COMMITS:
             raise LimitError(f"'{revision}' holds over {MOST_COMMITS:,} commits. Give a shorter range.")
         _describe(git, listed, found, without_syncs=False)
     if not is_known:

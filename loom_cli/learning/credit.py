@@ -1,4 +1,4 @@
-"""What runs and marks teach about a note. A run's outcome is weak evidence about any one note in it."""
+"""What runs and marks teach about a note. A run's verdict is only weak evidence about each note in it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from loom_cli.text.analyser import query_terms
 MATCH_SHARPNESS = 7.0
 LAST_OPENED = 7.0
 HALF_LIFE_DAYS = 180
-# What is left of older evidence after each newer unit: of the track record, and of the queries.
+# Each new unit of evidence multiplies the older ones by this: for the track record, and for the queries.
 RECORD_KEPT = 0.85
 QUERIES_KEPT = 0.98
 # The most that one author's marks add to a note's track record, to one word, and to its credit.
@@ -25,7 +25,7 @@ AUTHOR_TERM = 3.0
 AUTHOR_CREDIT = 12.0
 
 _QUERIES_PER_USE = 3
-# A longer query, such as a pasted log, teaches no more in all.
+# A query with more terms, such as a pasted log, shares this many terms' worth of credit among them.
 _TERMS_PER_QUERY = 12
 _MOST_TERMS = 300
 _MOST_QUERIES = 50
@@ -51,9 +51,9 @@ class Lesson:
 
 
 def shares(notes: Mapping[str, Citation]) -> dict[str, float]:
-    """Each note's part in a run's outcome. They add up to 1 at most, and one that was only shown has none."""
+    """Each note's share of a run's credit. The shares add up to 1 at most. A note only shown has none."""
     if any(note.use == MARKED for note in notes.values()):
-        return {}  # The agent has said which it was, and its mark teaches that.
+        return {}  # The agent has marked the note that helped, and that mark gets the credit.
     named = {key: note for key, note in notes.items() if note.use == NAMED}
     rivals: dict[str, dict[str, Citation]] = {}
     for key, note in (named or notes).items():
@@ -67,7 +67,7 @@ def shares(notes: Mapping[str, Citation]) -> dict[str, float]:
             * (LAST_OPENED if note.order == last and not named else 1)
             for key, note in group.items()
         }
-        # The more notes it took, the less any of them is known to have helped.
+        # The more notes a run opened, the less sure it is that any one of them helped.
         parts |= {key: odd / sum(odds.values()) / len(group) / len(rivals) for key, odd in odds.items()}
     return parts
 
@@ -100,7 +100,8 @@ def lessons_from(newest_first: Iterable[Evidence], newest: datetime) -> dict[str
         for query in queries[-_QUERIES_PER_USE:] if is_good else ():
             terms = query_terms(query)
             part = allowed(weight / min(len(queries), _QUERIES_PER_USE), 1, by, "query", *sorted(terms))
-            if terms and (part := allowed(part, AUTHOR_CREDIT, by, "credit")):
+            part = allowed(part, AUTHOR_CREDIT, by, "credit") if terms else 0
+            if part:
                 lesson.queries[query] += part * fade * queries_left
                 each = part * min(_TERMS_PER_QUERY / len(terms), 1)
                 for term in terms:

@@ -21,19 +21,21 @@ def log_miss(backend: Backend, query: str) -> None:
     """It takes no lock, and a folder that cannot be written is no failure of the search."""
     with suppress(LoomError):
         if backend.root is None or backend.local_file(dot_loom.MISSES):
-            if (log := backend.status(_NEWER)) and log.size > _LOG_BYTES:
+            log = backend.status(_NEWER)
+            if log and log.size > _LOG_BYTES:
                 backend.rename({_NEWER: _OLDER})
             backend.append(_NEWER, b"\n" + dump_object({"at": now(), "query": query}))
 
 
 def logged_misses(backend: Backend) -> list[tuple[str, str]]:
-    """The time and text of each."""
+    """The time and text of each search that found nothing."""
     found = []
     for path in _LOGS:
         with suppress(LoomError):
             for line in backend.read(path, 10 * _LOG_BYTES).split(b"\n"):
                 with suppress(InvalidInputError):
                     entry = parse_object(line)
-                    if (at := times.normal_time(entry.get("at"))) and isinstance(entry.get("query"), str):
+                    at = times.normal_time(entry.get("at"))
+                    if at and isinstance(entry.get("query"), str):
                         found.append((at, entry["query"]))
     return found

@@ -22,9 +22,10 @@ _PACK_BYTES = 8 * 1024 * 1024
 
 
 def pack_fault(path: str, data: bytes) -> str | None:
-    """Why a pack whose lines can be read is not to be believed: some of them may be missing."""
+    """What is wrong with a pack as a whole, if anything: it may have lost some of its lines."""
     named = re.fullmatch(r"pack-([0-9a-f]{16})\.jsonl", paths.split(path)[1])
-    if named and named[1] != (actual := content_hash(data)):
+    actual = content_hash(data)
+    if named and named[1] != actual:
         return (
             "this pack was altered after it was saved, so records may be missing. Restore it from git; "
             f"if the change is meant, rename it to pack-{actual}.jsonl."
@@ -33,7 +34,7 @@ def pack_fault(path: str, data: bytes) -> str | None:
 
 
 def record_names(folder: str, entries: Mapping[str, Kind]) -> list[str]:
-    """The records and packs in a folder. Any link may stand for some, so it is tried and reported."""
+    """The records and packs in a folder. A link could hide records, so it is listed, and reported later."""
     if folder == dot_loom.FOLDER:
         return [name for name, kind in entries.items() if kind == "link" and f"{folder}/{name}" in FOLDERS]
     return [
@@ -60,7 +61,8 @@ def read_records(
                 if isinstance(data, LoomError):
                     raise data
                 records[path] = parse_records(path, data)
-                if name.endswith(".jsonl") and (fault := pack_fault(path, data)):
+                fault = pack_fault(path, data) if name.endswith(".jsonl") else None
+                if fault:
                     skipped.append(Skipped(path, fault))
             except NotFoundError:
                 continue
@@ -73,7 +75,7 @@ def pack_old_months(backend: Backend, files: Iterable[str], may_replace: Callabl
     """Gather the loose records of each past month in packs, and return how many there were.
 
     A pack is named by its content and published before its records are removed, so a crash or
-    a merge with another clone's packs can only repeat a record, and ids undo that. `may_replace`
+    a merge can at worst repeat a record, which still counts once by its id. `may_replace`
     is asked about the packs of each month before they are written. This takes the write lock in turns.
     """
     this_month = times.format_time(times.now())[:7]

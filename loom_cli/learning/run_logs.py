@@ -36,7 +36,7 @@ KEPT_DAYS = 90
 
 _QUERIES_PER_NOTE = 20
 _MOST_MISSES = 20
-# The keys of each sort of entry. The first two shapes are those of the first release.
+# The keys of each sort of entry. 1.0.0 knows only the first two.
 _SHAPES = (
     {"read": list, "at": str},
     {"query": str, "found": list},
@@ -54,7 +54,7 @@ Entry = dict[str, Any]
 
 
 class Seen(NamedTuple):
-    """A note as a run met it."""
+    """A note as it was when a run used it."""
 
     id: str | None
     slug: str
@@ -75,10 +75,10 @@ class RunLogs:
         return f"{dot_loom.RUN_LOGS}/{paths.encode_name(run_id, 'run id')}.log"
 
     def _append(self, run_id: str, entry: Entry, more: Entry | None = None, *, flush: bool = False) -> None:
-        """1.0.0 may end the run, and would drop an entry with other keys. So `more` has its own line."""
+        """`more` gets its own line: 1.0.0 may end this run, and drops an entry with unknown keys."""
         lines = dump_object(entry) + (dump_object({"more": more}) if more else b"")
         with self._backend.lock("runs"):
-            # The first newline parts this entry from one that a crash cut short.
+            # The first newline separates this entry from one that a crash may have cut short.
             self._backend.append(self._path(run_id), b"\n" + lines, flush=flush)
 
     def _entries(self, path: str) -> list[Entry]:
@@ -86,7 +86,8 @@ class RunLogs:
         for line in (self._backend.read_optional(path, 1 << 30) or b"").split(b"\n"):
             with suppress(InvalidInputError):
                 entry = parse_object(line) if line else {}
-                if entries and isinstance(more := entry.get("more"), dict):
+                more = entry.get("more")
+                if entries and isinstance(more, dict):
                     entries[-1] |= more
                 else:
                     entries.append(entry)
@@ -122,12 +123,12 @@ class RunLogs:
         return {note.slug for note, _ in self._uses(self._entries(self._path(run_id)))}
 
     def slugs_at_hand(self, run_id: str, since: str) -> set[str]:
-        """Of the notes that it has used or written since then."""
+        """The slugs of the notes that a run has used or written since then."""
         entries = [entry for entry in self._entries(self._path(run_id)) if entry.get("at", "") >= since]
         return {slug for key in ("read", "written") for _, slug, _ in self._named_under(key, entries)}
 
     def slugs_met(self, run_id: str) -> set[str]:
-        """Of the notes that it used, or that a search showed it."""
+        """The slugs of the notes that a run used, or that its searches returned."""
         found = {slug for entry in self._entries(self._path(run_id)) for _, slug in entry.get("found", ())}
         return found | self.slugs_used(run_id)
 
@@ -152,8 +153,8 @@ class RunLogs:
     ) -> list[str]:
         """Publish `draft` with the notes that its run used or that are named, then clear the log.
 
-        A run without notes is published only as a baseline. The record's id goes into the log first:
-        if this is cut short, a retry finds the id, and either uses it or sees that its record is out.
+        A run without notes is published only if `is_baseline`. The record's id goes into the log first, so
+        that a retry after a crash either reuses the id or sees that the record is already published.
         """
         with self._backend.lock(), self._backend.lock("runs"):
             entries = self._entries(self._path(draft.run)) if draft.run else []
@@ -206,12 +207,14 @@ class RunLogs:
 
     def _published(self, record_id: str, at: str) -> Record | None:
         for folder in (OUTCOMES, PENDING):
-            if data := self._backend.read_optional(path := record_path(folder, record_id, at)):
+            path = record_path(folder, record_id, at)
+            if data := self._backend.read_optional(path):
                 return next(one for one in parse_records(path, data) if isinstance(one, Record))
         return None
 
     def _uses(self, entries: Iterable[Entry]) -> list[tuple[Seen, str]]:
-        if not (reads := [entry for entry in entries if "read" in entry]):
+        reads = [entry for entry in entries if "read" in entry]
+        if not reads:
             return []
         moves = Moves(self._backend)
         return [
@@ -278,7 +281,8 @@ def _citations(uses: Iterable[tuple[Seen, str]], entries: Iterable[Entry]) -> di
     ways: dict[str, list[str]] = {}
     opened: dict[str, None] = {}
     for note, how in uses:
-        notes[key := note_key(note.id, note.slug)] = note
+        key = note_key(note.id, note.slug)
+        notes[key] = note
         ways.setdefault(key, []).append(how)
         if how == OPENED:
             opened.pop(key, None)

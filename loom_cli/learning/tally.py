@@ -17,8 +17,8 @@ from loom_cli.workspace.cache import Cache, Database, transaction
 
 # Raise this when the tables, the analyser or the sharing of credit change.
 _VERSION = 9
-# A record is named by its folder and id. Text that a user gave is a blob, or is in JSON.
-# A file is known by the digests of its records' texts, so that those in a new pack need no parsing.
+# A record is named by its type and id. Users' text is kept as a blob or in JSON, since it may not be UTF-8.
+# `files` holds the digests of each file's records, so that packing known records needs no parsing.
 _TABLES = {
     "files": "path BLOB PRIMARY KEY, texts BLOB",
     "texts": "digest INTEGER PRIMARY KEY, record BLOB",

@@ -1,7 +1,7 @@
 """Tells whether a note still says what it said when a run used it, without keeping its text.
 
-A version is the start of the text's digest, then the hashes of a few of its words. They are the
-words with the lowest hashes, so each text picks its sample by itself and two versions can be compared.
+A version is the start of the text's digest, followed by the lowest hashes of its pairs of words. Those
+are a fair sample of the text, so the share of them that a later text still has shows how much was kept.
 """
 
 from __future__ import annotations

@@ -14,11 +14,11 @@ from loom_cli.workspace.cache import Database
 
 
 class Needs:
-    """Which notes need which: a question its answers, a superseded note its successor, a pin its links."""
+    """A question needs its answers, a superseded note its successor, and a pinned note what it links to."""
 
     def __init__(self, partition: Partition) -> None:
         self._partition = partition
-        #: The note that needs, the one that it needs, and why. Either may be named by a former slug.
+        #: A note, another that it depends on, and why. Either may be named by a former slug.
         self._pairs: list[tuple[str, str, str]] = []
         self._pinned: list[str] = []
 
@@ -54,7 +54,8 @@ class Needs:
 
     def _pinned_links(self, moves: Moves) -> list[tuple[str, str, str]]:
         def links(db: Database) -> Iterator[tuple[str, str, str]]:
-            targets = Targets(table := LinkTable(db), self._partition.store, moves)
+            table = LinkTable(db)
+            targets = Targets(table, self._partition.store, moves)
             for slug in self._pinned:
                 for _, _, target in targets.outgoing(table.source(slug)):
                     for linked in filter(None, (target.slug, target.rival) if target else ()):

@@ -48,7 +48,7 @@ class Policy:
         )
         self.condition = Condition(filters | {"include_archived": True}) if is_narrowed else None
         for name, value in filters.items():
-            # As from a script's unset variable. To pass it over would prune everything.
+            # A script's unset variable gives a blank filter. Ignoring it would prune everything.
             if value is not None and not isinstance(value, bool) and _is_blank(value):
                 raise InvalidInputError(hint("{} is blank. Give it a value, or leave it out.", Option(name)))
         self.keep_kinds = set(map(label_key, clean_tags(keep_kinds)))
@@ -59,7 +59,7 @@ class Policy:
 
     def use_of(self, counts: Counts) -> str | None:
         """Why a note's counts keep it, if they do."""
-        # A success is a citation, whatever a header says.
+        # Each success was a citation too, even if a header's counts disagree.
         cited = max(counts.cited_count, counts.success_count)
         if cited >= self.min_cited_count and counts.success_count >= self.min_success_count:
             return f"it {described(counts)}"
@@ -74,7 +74,7 @@ class Policy:
     def protection_of(
         self, kind: str, is_managed: bool, is_archived: bool, updated: str | None
     ) -> str | None:
-        """The same for a note that is not pinned."""
+        """Why a note that is not pinned stays, from the few facts that the index has too."""
         if self.keep_kinds and label_key(kind) in self.keep_kinds:
             return "its kind is kept"
         if not (is_managed or self.include_unmanaged):
@@ -86,7 +86,7 @@ class Policy:
         return None
 
     def doubt(self, note: NoteFile) -> str | None:
-        """Why a note that would go is kept after all."""
+        """Why a note that would be deleted is kept after all: something about it cannot be trusted."""
         header = note.header
         keys = Counter(field.key.lower() for field in header.fields)
         if twice := next((key for key in _DECIDING_KEYS if keys[key] > 1), None):
@@ -103,7 +103,7 @@ class Policy:
         return self.clock_doubt(note)
 
     def clock_doubt(self, state: NoteFile) -> str | None:
-        """A change made under a slow clock leaves an earlier event with the later time."""
+        """If a slow clock dated the last change, an earlier time in the note is later than `updated_at`."""
         if max(moment or "" for moment in state.times.values()) < self.cutoff:
             return None
         return "it was made or changed more lately than its `updated_at` says, as under a slow clock."

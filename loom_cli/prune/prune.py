@@ -34,7 +34,7 @@ class Reason(Result):
 
 
 class PruneResult(Result):
-    """`versions_deleted` counts the revisions trimmed from notes that stay. `skipped` gives each doubt."""
+    """`versions_deleted` counts the trimmed revisions. `skipped` names the notes that were kept in doubt."""
 
     dry_run: bool
     notes_deleted: int = 0
@@ -91,7 +91,7 @@ class _Pruning:
         self._is_real = not result.dry_run
         if self._is_real:
             with self._store.writing():
-                pass  # A prune that was killed may have left notes aside.
+                pass  # Taking the lock restores any notes that an interrupted prune had moved aside.
         self._trimming = Trimming(partition, policy.keep_last_versions)
         self._selection = Selection(partition, policy, self._trimming, unmet_kinds)
 
@@ -99,31 +99,31 @@ class _Pruning:
         return paths.join(self._prefix, name)
 
     def run(self, only: set[str] | None) -> None:
-        partition, judge, result = self._partition, self._selection, self._result
+        partition, selection, result = self._partition, self._selection, self._result
         # To build an index takes longer than to read all notes.
-        judge.look_at_all(
+        selection.look_at_all(
             trust_index=not self._is_real and partition.backend.kind(dot_loom.INDEX) is not None
         )
-        gone = self._take_in_turns(judge.doomed(lambda slug: only is None or self._named(slug) in only))
+        gone = self._take_in_turns(selection.doomed(lambda slug: only is None or self._named(slug) in only))
         for slug in () if self._archives else gone:
             self._trimming.surplus.pop(slug, None)
         if self._is_real:
             self._trimming.trim()
             with self._store.writing():
                 partition.runs.remove_abandoned()
-            result.records_packed += pack_records(partition, judge.record_files)
+            result.records_packed += pack_records(partition, selection.record_files)
         else:
             action = "archive" if self._archives else "delete"
             result.reasons += [
                 Reason(self._named(slug), action if slug in gone else "keep", reason)
-                for slug, reason in judge.reasons.items()
+                for slug, reason in selection.reasons.items()
             ]
-        result.notes_kept += len(judge.seen) - len(gone)
+        result.notes_kept += len(selection.seen) - len(gone)
         result.versions_deleted += sum(map(len, self._trimming.surplus.values()))
-        result.skipped += [Skipped(self._named(one.path), one.reason) for one in judge.skipped]
+        result.skipped += [Skipped(self._named(one.path), one.reason) for one in selection.skipped]
 
     def _take_in_turns(self, doomed: list[NoteFacts]) -> set[str]:
-        """Returns the slugs of those that went."""
+        """Delete or archive in batches, releasing the lock between them. Returns the slugs that went."""
         partition, gone = self._partition, list[str]()
         taken = self._result.archived if self._archives else self._result.deleted
         size = 1 if self._is_real and self._archives else _NOTES_AT_ONCE

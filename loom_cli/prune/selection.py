@@ -1,4 +1,4 @@
-"""Judges which notes a prune may take, and keeps the reason for each. It changes nothing."""
+"""Selects the notes that a prune may delete, and keeps the reason for each. It changes nothing."""
 
 from __future__ import annotations
 
@@ -27,6 +27,7 @@ from loom_cli.prune.policy import CHANGED_LATELY, Policy, described, kinds_in
 from loom_cli.prune.survey import notes_left_by
 from loom_cli.prune.trimming import Trimming
 from loom_cli.results import Skipped
+from loom_cli.search.listing import list_notes
 from loom_cli.workspace import paths
 from loom_cli.workspace.gitcmd import commit_times
 
@@ -40,13 +41,13 @@ class NoteFacts(NamedTuple):
     id: str | None
     etag: str
     is_old_and_unused: bool = False
-    #: The file's time, if that or its commit's still has to be old too.
+    #: For a note that was edited by hand, the file's time. That, or its last commit, must be old too.
     file_time: float | None = None
     header_counts: Counts = Counts()
 
 
 class Selection:
-    """For one partition. `unmet_kinds` are kept kinds that may be typos: it removes those that it meets."""
+    """For one partition. Each kind that a note has is removed from `unmet_kinds`, leaving likely typos."""
 
     def __init__(
         self, partition: Partition, policy: Policy, trimming: Trimming, unmet_kinds: set[str]
@@ -100,7 +101,7 @@ class Selection:
         doomed = {note.slug: note for note in self._old_enough() if is_allowed(note.slug)}
         if doomed:
             self._check_no_record_is_absent()
-        # One that the last look is going to keep must keep what it needs. That look gives the reason.
+        # A note that `confirmed` will keep after all still needs its notes. A copy tries that out.
         trial, in_use = copy(self), cache(lambda: self._partition.runs.keys_in_use(or_shown=True))
         trial.reasons, trial.skipped = {}, []
         needed = self._needs.among(
@@ -110,7 +111,7 @@ class Selection:
         return [note for slug, note in doomed.items() if slug not in needed]
 
     def confirmed(self, doomed: list[NoteFacts], in_use: set[str]) -> dict[str, list[str]]:
-        """The last look: those that may still go, with their revisions."""
+        """Check once more, just before deleting. Returns the notes that may go, with their revisions."""
         store = self._partition.store
         revisions: dict[str, list[str]] = {}
         lately = times.time_ago(f"{OPEN_DAYS}d", "older_than")
@@ -179,7 +180,8 @@ class Selection:
             self.skipped.append(errors[0].as_skipped())
             return kept
         self._trimming.look_at(note)
-        counts = self._counts(note, own := header_counts(note))
+        own = header_counts(note)
+        counts = self._counts(note, own)
         if protection := self._policy.protection(note) or self._use_of(note, counts):
             self.reasons[note.slug] = protection
             return kept
@@ -191,13 +193,14 @@ class Selection:
         return NoteFacts(note.slug, note.id, note.etag, True, note.modified if by_hand else None, own)
 
     def _keep_those_that_moved(self) -> None:
-        """Such a note may have been missed, with what it needs, or been met without its citations."""
+        """A note that was moved during the prune may have been overlooked, or counted under its old slug."""
         moves = Moves(self._partition.backend)
         for move in (move for move in moves.all if move not in self._earlier_moves):
             self.seen.pop(move.old, None)
             self.reasons.pop(move.old, None)
             with suppress(LoomError):
-                self._needs.look_at(note := self._partition.store.load(move.new))
+                note = self._partition.store.load(move.new)
+                self._needs.look_at(note)
                 self.seen[note.slug] = NoteFacts(note.slug, note.id, note.etag)
                 self.reasons[note.slug] = "it was moved during the prune"
 
@@ -224,7 +227,8 @@ class Selection:
     def _commit_times(self) -> dict[str, int] | None:
         """None if git cannot tell."""
         try:
-            return commit_times(git) if (git := git_state.repository_of(self._partition.backend)) else {}
+            git = git_state.repository_of(self._partition.backend)
+            return commit_times(git) if git else {}
         except GitError as error:
             self._partition.reporter.warn("Notes that were written or edited by hand are kept. " + str(error))
             return None
@@ -238,7 +242,7 @@ class Selection:
             )
 
     def _past(self, slug: str, unreadable: list[Skipped]) -> Iterator[tuple[str, str | None]]:
-        """Each revision's path, and any doubt that it raises. Any behind a link are not the notebook's."""
+        """Each revision's path, and any reason that it gives to keep the note. Links are not followed."""
         store = self._partition.store
         with suppress(PathAccessError):
             if store.history.files(slug):
@@ -250,6 +254,4 @@ def _passing_the_filters(partition: Partition, policy: Policy) -> set[str] | Non
     """None if there are no filters."""
     if policy.condition is None:
         return None
-    from loom_cli.search.listing import list_notes
-
     return {note.slug for note in list_notes(partition.source(), policy.condition, None)}

@@ -1,4 +1,4 @@
-"""A quick look at all notes: the index describes the ordinary ones, and the rest are read."""
+"""For a dry run: judges ordinary notes by their rows in the index, and reads only the other notes' files."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def notes_left_by(
 ) -> Iterator[NoteFile]:
     """The files of the notes that `settles` cannot deal with from their rows, in the order of their paths.
 
-    It is asked only about those that have no error, pin, question, answer or successor.
+    `settles` is asked only about notes without an error, pin, question, answer or successor.
     """
     index = partition.index.reading()
     sql = "SELECT summary FROM notes ORDER BY slug || '.md'"

@@ -1,4 +1,4 @@
-"""What a prune does beside taking notes: it trims history, and packs old records."""
+"""What a prune does besides deleting notes: it trims history, and packs old records."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class Trimming:
 
     def look_at(self, note: NoteFile) -> None:
         with suppress(PathAccessError):
-            # Even with nothing to trim, `trim` is to know of the folders.
+            # `_has_history` comes first even with nothing to trim: it lists the folders that `trim` tidies.
             if self._has_history(note.slug) and self.may_have_surplus(note.slug):
                 prior = [revision.path for revision, _ in self._store.history.prior(note)]
                 if surplus := prior[self._keep :]:
@@ -59,7 +59,7 @@ class Trimming:
             with store.writing():
                 for start in turn:
                     store.trash.take_revisions(dict(trimmed[start : start + _NOTES_AT_ONCE]))
-        # Also the empty folders that a prune left which was killed before it got to them.
+        # This also removes the empty folders that an interrupted prune left.
         inner = [f"{folder}/{name}" for folder, names in self._histories.items() for name in names]
         for folders in turns([*inner, *self._histories]):
             with store.writing():
@@ -69,12 +69,12 @@ class Trimming:
 
 
 def pack_records(partition: Partition, files: Iterable[str]) -> int:
-    """Returns how many of these were packed."""
+    """Returns how many of these record files were packed."""
     return pack_old_months(partition.backend, files, lambda packs: _reach_git(partition, packs))
 
 
 def _reach_git(partition: Partition, packs: list[str]) -> bool:
-    """If git took the records' deletion and not their pack, other clones would lose the citations."""
+    """Whether git would take the packs. If it took only the deletions, other clones would lose records."""
     cause: str
     try:
         git = git_state.repository_of(partition.backend)

@@ -1,1 +1,1 @@
-"""Runs: pieces of work whose use of notes is logged, so that their outcomes can be put down to them."""
+"""Runs: pieces of work whose use of notes is logged, so that those notes can be credited with the verdict."""

@@ -17,7 +17,6 @@ from loom_cli.results import Result
 from loom_cli.secrets.rules import masked
 from loom_cli.workspace import paths
 
-# Most commands are in no run, and load none of this.
 if TYPE_CHECKING:
     from loom_cli.learning.commits import Commits
     from loom_cli.learning.run_logs import Seen
@@ -50,7 +49,7 @@ class Run:
         self._began: Mapping[str, str] | None = None
 
     def begin(self) -> None:
-        """Start the run for other processes too, unless it has started. Its first read does the same."""
+        """Create the run's log if it has none, so that other processes can join. A first read does so too."""
         self._log(self._partition, lambda: None)
 
     def attribute(
@@ -67,15 +66,15 @@ class Run:
                 partition.runs.discard(self.id)
 
     def finish(self, success: bool | None) -> None:
-        """End a run that other processes took part in, as any user. None means it had no outcome.
+        """End a run that other processes took part in, as any user. With None it is discarded.
 
-        If the outcome cannot be recorded this only warns, and a named run's log stays for a retry.
+        If the verdict cannot be recorded this only warns, and a named run's log stays for a retry.
         """
         try:
             self._gather()
             if success is None:
                 self.discard()
-            elif self._exists():  # One of the others may have ended it.
+            elif self._exists():  # Another process may have ended it.
                 self.attribute(success)
         except LoomError as error:
             retry = hint(" Then run {} with {}.", Command("attribute"), Option("run", self.id))
@@ -92,7 +91,7 @@ class Run:
         return any(partition.runs.slugs_used(self.id) for partition in self._logged_in())
 
     def _gather(self) -> None:
-        """Find what other processes have logged as other users."""
+        """Find the users' partitions in which other processes have logged to this run."""
         partitions = [] if self._partition.folder else self._partition.storage.all_partitions()
         self._visited |= {one.folder: one for one in partitions if one.runs.has_log(self.id)}
 
@@ -157,12 +156,13 @@ def seen(note: NoteFile) -> Seen:
 
 
 def log_use(partition: Partition, notes: Sequence[NoteFile], how: str) -> None:
-    if notes and (run := current_run(partition)):
+    run = current_run(partition)
+    if run and notes:
         run._log(partition, lambda: partition.runs.log_use(run.id, list(map(seen, notes)), how))
 
 
 def log_read(partition: Partition, note: NoteFile) -> None:
-    """Raises NotFoundError if a prune got to the note first: what a run has read must stay."""
+    """Raises NotFoundError if a prune has just deleted the note, so that no run cites a note that is gone."""
     if current_run(partition):
         from loom_cli.learning.records import OPENED
 
@@ -185,12 +185,13 @@ def log_written(partition: Partition, note: NoteFile) -> NoteFile:
 
 def log_search(partition: Partition, query: str, matches: Mapping[tuple[str | None, str], float]) -> None:
     """`matches` holds the id and slug of each note that was shown, with its share of the best score."""
-    if matches and query and partition.config.record_queries and (run := current_run(partition)):
+    run = current_run(partition)
+    if run and matches and query and partition.config.record_queries:
         run._log(partition, lambda: partition.runs.log_search(run.id, masked(query), matches))
 
 
 def log_miss(partition: Partition, query: str) -> None:
-    """Remember a search that found nothing, since that is a note to write."""
+    """Remember a search that found nothing: it shows which note is missing."""
     if partition.config.record_queries and query.strip():
         from loom_cli.learning import misses
 

@@ -27,10 +27,11 @@ from loom_cli.workspace.text import clean_text
 
 
 def mark_note(
-    partition: Partition, author: str, name: str, verdict: str, why: str | None, query: str | None
+    partition: Partition, author: str, name: str, kind: str, why: str | None, query: str | None
 ) -> NoteFile:
-    if (said := clean_text(verdict, "verdict").strip().lower()) not in MARK_VERDICTS:
-        raise InvalidInputError(f"A note cannot be marked '{verdict[:100]}'. Say helpful, wrong or current.")
+    said = clean_text(kind, "verdict").strip().lower()
+    if said not in MARK_VERDICTS:
+        raise InvalidInputError(f"A note cannot be marked '{kind[:100]}'. Say helpful, wrong or current.")
     why = masked(clean_label(why, "reason")) if why and clean_text(why, "reason").strip() else None
     query = clean_text(query, "query").strip() if query else None
     limits.check_length("The query", query or "", limits.QUERY_CHARS)
@@ -38,7 +39,8 @@ def mark_note(
     slug, run = partition.find(name), current_run(partition)
     with partition.store.writing():
         # Under the lock, so that no prune comes between finding the note and marking it.
-        met = seen(note := partition.load(slug))
+        note = partition.load(slug)
+        met = seen(note)
         query = query or (partition.runs.query_that_showed(run.id, met) if run else None)
         mark = Mark(
             new_id(), now(), said, author, note.id, note.slug, body_digest(note.body), met.version, why
@@ -57,7 +59,7 @@ def mark_note(
 
 
 def carry_disputes(partition: Partition, author: str, note: NoteFile, mended_body: str) -> None:
-    """Before a note's links are mended: let what disputes its body dispute the mended one too."""
+    """Call this before `mv` updates a note's links, so that its disputes stay open for the new body."""
     if mended_body != note.body:
         mark = Mark(new_id(), now(), MENDED, author, note.id, note.slug, body_digest(mended_body))
         partition.backend.write(as_file(mark._replace(mended_from=body_digest(note.body))))

@@ -59,7 +59,7 @@ class Miss(Result):
 
 
 class Holdout(Result):
-    """The conversations in which hooks were at work, and those in which chance had them keep silent."""
+    """The conversations in which hooks showed notes, against those that were chosen at random to get none."""
 
     shown: Rate
     held_out: Rate
@@ -161,7 +161,7 @@ def _count_only_since(notes: Iterable[ListedNote], counts: Mapping[str, tuple[in
 
 
 def rate_of(outcomes: Iterable[tuple[bool, int]]) -> Rate:
-    """From outcomes, each with how many runs had it."""
+    """From pairs of a verdict and the number of runs that had it."""
     counted = list(outcomes)
     runs, successes = sum(count for _, count in counted), sum(count for success, count in counted if success)
     if not runs:
@@ -191,13 +191,15 @@ def _worded(found: tuple[float, float, float], who: str, if_chance: str, if_clea
 
 
 def _conclusion(with_notes: Rate, without: Rate) -> str:
-    if (found := difference(with_notes, without)) is None:
+    found = difference(with_notes, without)
+    if found is None:
         return "Nothing can be said yet: that takes judged runs both with and without notes."
     return _worded(found, "Runs with notes", _CAVEAT, _CAVEAT)
 
 
 def _holdout(shown: Rate, held_out: Rate) -> Holdout | None:
-    if (found := difference(shown, held_out)) is None:
+    found = difference(shown, held_out)
+    if found is None:
         conclusion = "Nothing can be said yet: that takes judged conversations on both sides."
         return Holdout(shown, held_out, conclusion) if shown.runs or held_out.runs else None
     cause = "Chance chose the sides, so this is the hooks' effect."
@@ -209,7 +211,8 @@ def _still_missing(source: Source, searches: list[tuple[str, str]], limit: int) 
     """The most frequent first, without those that a note has been written for since."""
     misses: dict[str, Miss] = {}
     for at, query in sorted(searches):
-        earlier = misses.get(key := label_key(query))
+        key = label_key(query)
+        earlier = misses.get(key)
         misses[key] = Miss(query, earlier.count + 1 if earlier else 1, at)
 
     def is_still_missing(miss: Miss) -> bool:

@@ -138,7 +138,7 @@ def _publish(partition: Partition, verdict: Verdict) -> None:
 def judge_commits(
     partition: Partition, author: str, success: bool | None, revisions: str | Iterable[str], *, has_more: bool
 ) -> Judgement:
-    """Record a verdict on commits. It joins each pending run that made one, whenever both are present."""
+    """Record a verdict on commits. It applies to each pending run that made one, in whichever clone."""
     from loom_cli.learning.commits import Commits, named_by
 
     if not isinstance(revisions, Iterable):

@@ -15,16 +15,16 @@ from loom_cli.notes.model import ListedNote
 from loom_cli.search.similar import COMPARED_CHARS, NEAR_COPY, is_short, overlap, wording
 from loom_cli.workspace.cache import Database
 
-# Two notes at the threshold agree in some whole band 99 times in 100, and closer ones all but always.
+# Two notes at the threshold have some band in common 99 times in 100, and closer ones nearly always.
 _BANDS, _ROWS = 32, 4
-# Less agreement than this in all of the signature is not worth a look at the words.
+# Two notes whose signatures agree less than this are not worth comparing word by word.
 _LIKELY = NEAR_COPY - 0.12
 
 Numbers = NDArray[np.uint64]
 
 
 def near_copies(db: Database, condition: Condition) -> list[list[ListedNote]]:
-    """The largest group first, and in each the oldest note."""
+    """The groups of near copies, the largest first. Each starts with its oldest note."""
 
     def note(rowid: int) -> ListedNote:
         return listed(db.execute("SELECT summary FROM notes WHERE rowid = ?", (rowid,)).fetchone()[0])
@@ -32,7 +32,9 @@ def near_copies(db: Database, condition: Condition) -> list[list[ListedNote]]:
     texts = f"SELECT rowid, title, substr(body, 1, {COMPARED_CHARS}) FROM words"
     rowids, signatures = [], []
     for rowid, title, body in db.execute(f"{texts} WHERE {condition.on_rowid}", condition.values):
-        if (terms := wording(title, body)) and not (is_short(body) and note(rowid).parent_slug):
+        terms = wording(title, body)
+        # A short answer has little but the title that it shares with its question.
+        if terms and not (is_short(body) and note(rowid).parent_slug):
             rowids.append(rowid)
             signatures.append(_signature(terms))
 
@@ -73,7 +75,7 @@ def _multipliers() -> Numbers:
 
 
 def _signature(terms: list[str]) -> Numbers:
-    """For each of many orders, the first of the pairs of words. Two texts agree as often as they overlap."""
+    """The MinHash of the text's pairs of words. Two signatures agree about as much as their texts overlap."""
     words = np.array(list(map(zlib.crc32, map(str.encode, terms))), np.uint64)
     pairs = words[:-1] << np.uint64(32) | words[1:] if len(words) > 1 else words
     mixed = pairs * _multipliers()[0]
@@ -82,7 +84,7 @@ def _signature(terms: list[str]) -> Numbers:
 
 
 def _likely_pairs(signatures: Numbers) -> Iterator[tuple[int, int]]:
-    """Of the notes that agree in a band, each is paired only with the next two, however many they are."""
+    """Each note is paired with the next two that share a band with it, so a large group is not quadratic."""
     for band in np.split(signatures, _BANDS, axis=1):
         keys = np.bitwise_xor.reduce(band, axis=1)
         order = np.argsort(keys, kind="stable")

@@ -23,7 +23,7 @@ PASSAGE_K1 = 0.8
 PASSAGE_WEIGHT = 0.8
 # About 30 terms.
 PASSAGE_CHARS = 170
-# A learned word has no place in the body, so it gets this much more in lieu of a passage score.
+# A learned word is in no passage of the body, so it gets this weight instead of a passage score.
 LEARNED_WEIGHT = 1.5
 
 

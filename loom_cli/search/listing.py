@@ -18,9 +18,9 @@ _NOTES_AT_A_TIME = 2500
 
 
 class NoteStream:
-    """Notes in an order that is fixed, read from the index as they are taken.
+    """Notes in a fixed order, read from the index in batches as the caller iterates.
 
-    A slow taker holds no lock, so a note that is deleted meanwhile is left out.
+    No lock is held between batches, so a note that is deleted meanwhile is left out.
     """
 
     def __init__(self, source: Source, slugs: list[bytes], with_counts: bool) -> None:
@@ -35,7 +35,7 @@ class NoteStream:
         return (note for _, note in self.by_slug())
 
     def by_slug(self) -> Iterator[tuple[bytes, ListedNote]]:
-        """Each with the slug that this stream holds, which a caller can keep at no cost in memory."""
+        """Each note with this stream's own copy of its slug, which a caller can keep at no cost in memory."""
         done = 0
         while done < len(self._slugs):
             count, slugs, notes = self._source.index.read(partial(self._batch, done))
@@ -56,7 +56,7 @@ class NoteStream:
 
     @property
     def skipped(self) -> list[Skipped]:
-        """The files that had to be passed over. It is complete once the notes have been taken."""
+        """The files that had to be passed over. The list is complete only after iterating."""
         return self._source.skipped
 
     def whole(self) -> Listing[ListedNote]:
@@ -76,6 +76,6 @@ def list_notes(source: Source, condition: Condition, limit: int | None) -> Listi
 
 
 def complete(notes: Sequence[ListedNote], source: Source) -> None:
-    """Add to notes from the index what the records and the code say of them."""
+    """Give notes from the index their counts, disputes and staleness."""
     source.add_counts(notes)
     source.add_staleness(notes)

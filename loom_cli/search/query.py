@@ -9,13 +9,13 @@ from loom_cli import limits
 from loom_cli.text.analyser import analyse, query_words, split_word
 from loom_cli.workspace.text import clean_text
 
-# A query with more words than this describes a problem. The names in it are some of many clues.
+# A query with more words than this describes a problem, and its identifiers get no special weight.
 SHORT_WORDS = 24
 TERSE_TERMS = 4
 
 # Signs of code in a word. A hyphen or slash alone is also found in prose: "long-term", "and/or".
 _LOOKS_LIKE_CODE = r"^--[a-z]|[_#]|\+\+|::|\d\.\d+\.\d|[a-z]{2}\.[a-z]{2}|[a-z]-?\d{3}|/.*/"
-# Three humps. Two are as often a name in prose: "GitHub", "iPhone".
+# Camel case of three parts or more. Two parts are as often a name in prose: "GitHub", "iPhone".
 _CAMEL_CASE = r"[a-z]{2}[A-Z][a-z]+[A-Z][a-z]"
 _QUOTES = dict.fromkeys(map(ord, "\u201c\u201d\u201e\u00ab\u00bb\u300c\u300d\u300e\u300f\uff02"), '"')
 _MOST_EXACT = 20
@@ -26,18 +26,18 @@ class Query(NamedTuple):
     terms: list[str]
     #: For each term, the words that asked for it, as often as they did.
     words: dict[str, list[str]]
-    #: What it wants as it stands: quoted phrases and words that look like code, and identifiers.
+    #: What should match exactly: quoted phrases and words that look like code, and identifiers.
     phrases: list[str]
     identifiers: list[str]
     is_short: bool
 
     @property
     def is_terse(self) -> bool:
-        """A few keywords are each meant. In a question, some words are only the way of asking."""
+        """Whether it is a few keywords, all of which matter. A question has words that do not."""
         return len(self.terms) <= TERSE_TERMS
 
     def exact(self, language: str) -> list[str]:
-        """Those as runs of terms, for a note in this language."""
+        """The phrases and identifiers as sequences of terms, for a note in this language."""
         runs = [analyse(phrase, language) for phrase in self.phrases] + self.identifiers
         return list(dict.fromkeys(filter(None, runs)))[:_MOST_EXACT]
 
@@ -48,7 +48,7 @@ def parse_query(text: str) -> Query:
     words, chunks = query_words(text), text.split()
     phrases = re.findall('"([^"]+)"', text.translate(_QUOTES))
     names: list[str] = []
-    # A long quotation is one thing asked for.
+    # A long quotation counts as one word, and so does not make the query a description.
     if len(chunks) - max((len(phrase.split()) for phrase in phrases), default=0) > SHORT_WORDS:
         return Query(text, list(words), words, [], [], is_short=False)
     for chunk in chunks:

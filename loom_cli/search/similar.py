@@ -34,7 +34,7 @@ _IMAGINED_NOTES = 50
 
 
 class SimilarNote(ListedNote):
-    """`score` runs from 0 to 1. A real duplicate often scores low, so it is for order and not a verdict."""
+    """`score` runs from 0 to 1. It only orders the notes: a real duplicate often scores low."""
 
     score: float
     near_copy: bool
@@ -45,7 +45,7 @@ def is_short(body: str) -> bool:
 
 
 def wording(title: str, body: str) -> list[str]:
-    """The terms by which a copy is known. Its title may differ, and counts only beside a short body."""
+    """The terms that are compared to find copies. Titles may differ, so only a short note's title counts."""
     return (title.split() if is_short(body) else []) + body.split()
 
 
@@ -72,7 +72,8 @@ def nearest(
     asked = rarity.vector(title, body)
     # A term that only the note itself holds leads to no other.
     shared = [term for term in asked if rarity.holders[term] > (without is not None)]
-    if not (probes := nlargest(_PROBES, shared, key=asked.__getitem__)):
+    probes = nlargest(_PROBES, shared, key=asked.__getitem__)
+    if not probes:
         return []
     best = (
         f"SELECT rowid FROM words WHERE words MATCH ? AND {condition.on_rowid} ORDER BY bm25(words) LIMIT ?"
@@ -85,7 +86,8 @@ def nearest(
         summary, *own = db.execute(f"{texts} WHERE notes.rowid = ? AND words.rowid = ?", row * 2).fetchone()
         vector = rarity.vector(*own)
         score = round(sum(weight * asked.get(term, 0) for term, weight in vector.items()), 6)
-        if score and (note := listed(summary)).slug != without:
+        note = listed(summary)
+        if score and note.slug != without:
             scored.append((score, note, own))
     scored.sort(key=lambda one: (-one[0], one[1].slug))
 
@@ -115,12 +117,12 @@ class _Rarity:
                 self.holders[term] = row[0] if row else 0
 
     def _of(self, term: str) -> float:
-        """Among a few notes every shared word looks common, so more are imagined, of stop words alone."""
+        """Among a few notes every shared word looks common, so we add imaginary notes of only stop words."""
         holders = self.holders[term] + _IMAGINED_NOTES * (term in self._stop_terms)
         return math.log((self._notes + _IMAGINED_NOTES + 1) / (holders + 0.5))
 
     def vector(self, title: str, body: str) -> dict[str, float]:
-        """Of length 1."""
+        """A text's TF-IDF vector, scaled to length 1."""
         counts = dict(Counter(title.split() * _TITLE_WEIGHT + body.split()).most_common(_MOST_TERMS))
         self._count(counts)
         weights = {term: (1 + math.log(count)) * self._of(term) for term, count in counts.items()}

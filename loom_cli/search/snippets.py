@@ -14,7 +14,7 @@ _SNIPPET_CHARS = 240
 _LEAD_CHARS = 50
 _LONG_CHARS = 10_000
 _REGION_CHARS = 500_000
-# What may be written otherwise than its term: not ASCII, Thai, kana, Han, Hangul or their punctuation.
+# The characters that analysis may change: all but ASCII, Thai, kana, Han, Hangul and their punctuation.
 _MAY_FOLD = (
     r"[\x80-\u0dff\u0e33\u0e80-\u200f\u2027-\u2fff\u3003-\u3007\u3020-\u3040\u3099-\u309f\u30ff-\u33ff]"
     r"|[^\x00-\ud7ff\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f]"
@@ -30,7 +30,7 @@ class Excerpt(NamedTuple):
 def _scorer(body: str, weights: Mapping[str, float], language: str) -> Callable[[str], float]:
     """A function that gives the weight of the terms that a piece of this body holds."""
     language = language.removesuffix(UNPAIRED)
-    # The narrower pattern takes milliseconds to compile, which only a long note repays.
+    # The narrower pattern takes milliseconds to compile, which is worth it only for a long note.
     not_plain = _MAY_FOLD if len(body) > _LONG_CHARS and not body.isascii() else r"[^\x00-\x7f]"
     may_fold = not_plain if language in ("", "english") else r"\w"
     may_match = re.compile("|".join([*map(_start_of, weights), may_fold])).search

@@ -1,4 +1,4 @@
-"""For a word that no note has: the terms that it may be the start of, or a slip for."""
+"""Near spellings for a word that no note has: the terms that it begins, or is a typo of."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from loom_cli.text.analyser import STOP_WORDS, analyse, forms_of, query_terms
 from loom_cli.text.languages import ENGLISH, alphabet_of
 from loom_cli.workspace.cache import Database
 
-# A shorter word is one slip from too many others.
+# A shorter word is one typo away from too many others.
 SHORTEST = 4
 _LONGEST = 30
 _MOST_WORDS = 4
@@ -23,7 +23,7 @@ _LONG_STEM, _ENDING = 6, 3
 def guess(
     db: Database, query: Query, lacking: Collection[str], languages: Collection[str]
 ) -> dict[str, list[str]]:
-    """For those of the `lacking` terms that have any, the terms of the index to look for instead."""
+    """For each of the `lacking` terms that has near spellings, the terms to look for instead."""
     as_they_stand = set(query_terms(" ".join(query.phrases + query.identifiers))) if lacking else set()
     words = {term: query.words[term][0] for term in lacking if term not in as_they_stand}
     unsure = [term for term, word in words.items() if word.isalpha() and SHORTEST <= len(word) <= _LONGEST]
@@ -42,14 +42,14 @@ def as_written(terms: list[str], text: str, language: str) -> str:
 
 
 def _nearest(db: Database, word: str, languages: Collection[str]) -> list[str]:
-    """The commonest term that is one slip away, if there is any."""
+    """The commonest term that is one typo away, if there is any."""
     slips = set(_one_slip_from(word))
     terms = {
         form
         for slip in slips
         for language in languages
         for form in forms_of(slip, language)
-        # Some stemmers cut a long slip down to another language's function word.
+        # Some stemmers cut a long misspelling down to another language's function word.
         if len(form) > 2 or language == ENGLISH
     }
     terms |= {word[:end] for end in range(max(len(word) - _ENDING, _LONG_STEM), len(word))}
