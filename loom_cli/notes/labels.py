@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 
 from loom_cli import limits
 from loom_cli.errors import InvalidInputError
@@ -30,9 +32,29 @@ def read_tags(value: object) -> list[str]:
 
 
 def clean_tags(tags: str | Iterable[str]) -> list[str]:
-    """A caller's tags under the same rule."""
+    """A caller's tags or kinds, checked, and split as `read_tags` splits a header's."""
     given = list(tags) if isinstance(tags, Iterable) and not isinstance(tags, str) else [tags]
-    return [clean_label(tag, "tag") for tag in read_tags([clean_text(tag, "tag") for tag in given])]
+    items = [item for text in given for item in _list_items(clean_text(text, "tag"))]
+    return [clean_label(tag, "tag") for tag in read_tags(items)]
+
+
+def _list_items(text: str) -> list[str]:
+    """The items of a list written as text, such as `["db", "cache"]`, which agents often pass.
+
+    Any other text is a single item, including `[draft]` and `[[Link]]`.
+    """
+    written = text.strip()
+    if not (written.startswith("[") and written.endswith("]")):
+        return [text]
+    with suppress(ValueError, RecursionError):
+        parsed: list[str] = json.loads(written)
+        if all(isinstance(item, str) for item in parsed):
+            return parsed
+    inside = written[1:-1].strip()
+    is_list = "," in inside or inside.startswith("'")
+    if not is_list or "[" in inside or "]" in inside:
+        return [text]
+    return [item.strip().strip("\"'") for item in inside.split(",")]
 
 
 def clean_label(value: object, what: str, *, strip: bool = True) -> str:
