@@ -5,9 +5,11 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from enum import IntEnum
 from typing import NamedTuple
 
+from loom_cli.errors import LoomError
 from loom_cli.index.links import LinkingNote, LinkTable, Names
 from loom_cli.links.names import Attachments, Endings
 from loom_cli.notes.labels import label_key
@@ -117,15 +119,17 @@ class Targets:
 
     def find(self, source: LinkingNote, link: Link) -> Target | None:
         """The note that a link in `source` leads to."""
-        found, suffix = self._find(source, link), suffix_of(link.target)
+        is_by_name = self._is_obsidians or bool(suffix_of(link.path))
+        found = self._find(source, link, is_by_name)
+        suffix = suffix_of(link.target)
         if found is None and suffix not in ("", SUFFIX):
-            found = self._find(source, link._replace(target=slug_of(link.target)))
+            found = self._find(source, link._replace(target=slug_of(link.target)), is_by_name)
             return found if found and suffix_of(self.file_of(found.slug)).lower() == suffix.lower() else None
         return found
 
-    def _find(self, source: LinkingNote, link: Link) -> Target | None:
+    def _find(self, source: LinkingNote, link: Link, is_by_name: bool) -> Target | None:
         if link.is_address:
-            return self._by_address(source.slug, link.path)
+            return self._by_address(source.slug, link.path, is_by_name)
         if link.type != "wikilink":
             return self._first_of([link.target], Way.FILE) or self._by_former_slug([link.target])
         # Obsidian puts the target before the bar, and Dendron after it.
@@ -172,14 +176,27 @@ class Targets:
     def _by_former_slug(self, slugs: list[str]) -> Target | None:
         return self._first_of(list(filter(None, map(self._moves.destination, slugs))), Way.FORMER_SLUG)
 
-    def _by_address(self, source: str, path: str) -> Target | None:
+    def _by_address(self, source: str, path: str, is_by_name: bool) -> Target | None:
+        """Try the path from the linking note, then from the root, then as the end of any note's path.
+
+        The last step is Obsidian's, and needs `is_by_name`. Outside a vault, an address without a note's
+        suffix more likely means a folder or a page of a site.
+        """
         name = path.removesuffix(SUFFIX)
         near, from_root = _joined(source, name), _joined("", name)
         found = self._first_of([near], Way.FILE) or self._by_former_slug([near])
         found = found or self._first_of([from_root], Way.LOOSE_FILE)
-        if found is None and self._is_obsidians and (found := self._by_file(source, name)):
-            return found._replace(way=Way.LOOSE_FILE)
+        if found is None and is_by_name:
+            by_name = self._by_file(source, name)
+            if by_name and not self._is_ignored_file(_joined(source, path)):
+                return by_name._replace(way=Way.LOOSE_FILE)
         return found or self._by_former_slug([from_root])
+
+    def _is_ignored_file(self, path: str) -> bool:
+        """Whether a file is at `path` that does not count as a note. A link to it needs no guess."""
+        with suppress(LoomError):
+            return not self._store.layout.is_note(path) and self._store.backend.kind(path) == "file"
+        return False
 
     def _by_file(self, source: str, name: str) -> Target | None:
         called, near = self._called_like(name), _joined(source, name)

@@ -10,19 +10,39 @@ from loom_cli.workspace.backend import Backend
 
 
 def as_stored(backend: Backend, path: str) -> str:
-    """`path` with each name spelled as the file or folder has it, composed or decomposed."""
-    if path.isascii():
-        return path
+    """`path` with each name spelled as it is stored.
+
+    Composed and decomposed accents match on every disk. Another case matches only on a disk that ignores
+    case, where a slug in the caller's spelling would miss the note's links and records.
+    """
     found = ""
     for name in path.split("/"):
         with suppress(LoomError):
-            if not name.isascii() and backend.kind(paths.join(found, name)) is None:
-                wanted = paths.composed(name)
-                name = min(
-                    (one for one in backend.entries(found) if paths.composed(one) == wanted), default=name
-                )
+            name = _stored_name(backend, found, name)
         found = paths.join(found, name)
     return found
+
+
+def _stored_name(backend: Backend, folder: str, name: str) -> str:
+    exists = backend.kind(paths.join(folder, name)) is not None
+    # Listing a large folder is slow, so first rule out that another spelling is stored.
+    may_differ = _may_be_respelled(backend, folder, name) if exists else not name.isascii()
+    if not may_differ:
+        return name
+    entries = backend.entries(folder)
+    if name in entries:
+        return name
+    key = paths.fold if exists else paths.composed
+    wanted = key(name)
+    return min((entry for entry in entries if key(entry) == wanted), default=name)
+
+
+def _may_be_respelled(backend: Backend, folder: str, name: str) -> bool:
+    """Whether the disk may have found this name under another spelling."""
+    other_case = "".join(char.swapcase() if char.isascii() else char for char in name)
+    if other_case == name:
+        return not name.isascii()
+    return backend.kind(paths.join(folder, other_case)) is not None
 
 
 class Twins:
