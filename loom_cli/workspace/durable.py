@@ -7,20 +7,25 @@ import os
 import stat
 import sys
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+
+from loom_cli.workspace import locks
+
+if sys.platform == "darwin":
+    import fcntl
 
 BINARY: int = getattr(os, "O_BINARY", 0)
 NO_FOLLOW: int = getattr(os, "O_NOFOLLOW", 0)
 # Opening a named pipe would otherwise wait for its other end.
 NO_WAIT: int = getattr(os, "O_NONBLOCK", 0)
 _FLUSHES_AT_ONCE = 16
+# On Windows, O_APPEND is a seek and then a write, so two writers can overwrite each other.
+_APPEND_IS_ATOMIC = sys.platform != "win32"
 
 
 def sync(descriptor: int) -> None:
     """Flush a file to the storage medium."""
     if sys.platform == "darwin":
-        import fcntl
-
         # fsync on macOS stops at the drive's cache. Some file systems offer nothing more.
         with suppress(OSError):
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
@@ -140,10 +145,13 @@ def move(source: str, target: str) -> None:
 
 
 def append(path: str, data: bytes, *, flush: bool) -> None:
-    make_folders(folder := os.path.dirname(path))
+    """Add to the end of a file, creating it if needed. Other threads and processes may append too."""
+    folder = os.path.dirname(path)
+    make_folders(folder)
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | BINARY | NO_FOLLOW | NO_WAIT, 0o666)
     try:
-        write_all(descriptor, data)
+        with nullcontext() if _APPEND_IS_ATOMIC else locks.append_lock(descriptor, path):
+            write_all(descriptor, data)
         if flush:
             sync(descriptor)
             sync_folder(folder)

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 TURN_SECONDS = 0.2
 # How long the next in line is deferred to. It may have been suspended, and must not stop everyone.
 _DEFER_SECONDS = 0.2
+# Windows locks a range of bytes, and keeps readers out of it too. No log grows this far.
+_APPEND_LOCK_OFFSET = 2**31 - 2
 
 if sys.platform == "win32":
     import msvcrt
@@ -101,7 +103,7 @@ def file_lock(path: str, gate: str | None = None, line: str | None = None) -> It
     One who has to wait holds the lock at `line` meanwhile, and newcomers let that one go first.
     Without it, a process that takes the lock again and again would never lose it.
     """
-    give_up_at = time.monotonic() + min(limits.LOCK_SECONDS, deadline.seconds_left())
+    give_up_at = _time_to_give_up()
     descriptor = _acquire(path, give_up_at, line)
     holder = _holder(path)
     try:
@@ -114,6 +116,22 @@ def file_lock(path: str, gate: str | None = None, line: str | None = None) -> It
     finally:
         _held.discard(holder)
         _release(descriptor)
+
+
+@contextmanager
+def append_lock(descriptor: int, path: str) -> Iterator[None]:
+    """Keep other appenders out of an open log. The lock is on the log itself, and readers ignore it."""
+    os.lseek(descriptor, _APPEND_LOCK_OFFSET, os.SEEK_SET)
+    _wait(descriptor, path, _time_to_give_up())
+    try:
+        yield
+    finally:
+        os.lseek(descriptor, _APPEND_LOCK_OFFSET, os.SEEK_SET)
+        _unlock(descriptor)
+
+
+def _time_to_give_up() -> float:
+    return time.monotonic() + min(limits.LOCK_SECONDS, deadline.seconds_left())
 
 
 def _release(descriptor: int) -> None:
