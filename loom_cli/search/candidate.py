@@ -1,10 +1,11 @@
-"""What the steps of a search know of one note."""
+"""The values that pass between the steps of a search."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from loom_cli.learning.tally_view import LessonName
 from loom_cli.notes.model import ListedNote
 from loom_cli.search.request import Explanation
 from loom_cli.search.source import Source
@@ -29,6 +30,29 @@ class Candidate(NamedTuple):
     places: Sequence[tuple[int, str]]
     #: How many of the query's phrases and identifiers it holds as they stand.
     exact: int
+
+
+class Recalled(NamedTuple):
+    """The lessons whose queries were like the one at hand."""
+
+    #: For each of the query's terms, the weight with which each lesson holds it.
+    terms: Mapping[str, Mapping[LessonName, float]] = {}
+    #: The cosine of the query with each lesson's queries.
+    cosines: Mapping[LessonName, float] = {}
+    #: The keys of the notes that learned most, and the slugs of their successors.
+    keys: Sequence[str] = ()
+    successors: Sequence[str] = ()
+    #: By slug, the keys of the notes that it superseded. It inherits their queries.
+    predecessors: Mapping[str, list[str]] = {}
+
+
+class NearMiss(NamedTuple):
+    """A note just below FTS5's best, with its score there and the counts in its header."""
+
+    key: str
+    score: float
+    cited: int
+    successes: int
 
 
 class Taught(NamedTuple):

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate, islice
 
 from loom_cli.index.catalogue import listed
-from loom_cli.search.candidate import Candidate
+from loom_cli.search.candidate import Candidate, NearMiss
 from loom_cli.search.keyword import LONG_QUERY_B, TITLE_WEIGHT, B
-from loom_cli.search.learned import NearMiss
 from loom_cli.search.request import SearchRequest
 from loom_cli.search.source import Source
 from loom_cli.search.terms import Terms

@@ -5,12 +5,11 @@ Each step takes values and returns values. `hits` and `tasks` go on from here, f
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from loom_cli.results import check_count
-from loom_cli.search import candidates, keyword, learned, meaning
-from loom_cli.search.candidate import Candidate, Clues, Scored, Taught
+from loom_cli.search import candidates, keyword, meaning
+from loom_cli.search.candidate import Candidate, Clues, Recalled, Scored, Taught
 from loom_cli.search.narrowing import narrowed
 from loom_cli.search.request import SearchRequest
 from loom_cli.search.source import Source
@@ -51,33 +50,34 @@ def find(source: Source, request: SearchRequest) -> Found:
     check_count("limit", request.limit, optional=False)
     request = request._replace(condition=narrowed(source, request.condition))
     compared = meaning.compare_query(source, request)
-    recalled = learned.recall(source, request, compared.similar) if request.boost else learned.Recalled()
+    recalled = Recalled()
+    if request.boost:
+        from loom_cli.search import learned
+
+        recalled = learned.recall(source, request, compared.similar)
     terms, retrieved = source.index.read(lambda db: _retrieve(db, source, request, compared, recalled))
+    taught = [Taught()] * len(retrieved)
     if request.boost:
         taught = learned.taught_about(source, retrieved, recalled, terms.weights, compared.similar)
-    else:
-        taught = [Taught()] * len(retrieved)
-    scored = [_by_words(*pair, terms) for pair in zip(retrieved, taught, strict=True)]
+    scored = [
+        Scored(one, lessons, keyword.score_words(one, lessons, terms.weights))
+        for one, lessons in zip(retrieved, taught, strict=True)
+    ]
     return Found(
         request, terms, compared, meaning.with_meaning(scored, compared, sum(terms.weights.values()))
     )
 
 
 def _retrieve(
-    db: Database,
-    source: Source,
-    request: SearchRequest,
-    compared: meaning.Meaning,
-    recalled: learned.Recalled,
+    db: Database, source: Source, request: SearchRequest, compared: meaning.Meaning, recalled: Recalled
 ) -> tuple[Terms, list[Candidate]]:
     terms = weigh_terms(db, request, recalled.terms)
     rowids, near_misses = candidates.best_by_text(db, request, terms)
     slugs = [*(compared.similar.best(request.depth) if compared.similar else ()), *recalled.successors]
-    keys = [*recalled.keys, *learned.boosted_into_reach(source, near_misses, request.limit)]
+    keys = list(recalled.keys)
+    if near_misses:
+        from loom_cli.search.learned import boosted_into_reach
+
+        keys += boosted_into_reach(source, near_misses, request.limit)
     rowids |= candidates.rows_named(db, request, slugs, keys)
     return terms, candidates.load_candidates(db, source, request, terms, rowids)
-
-
-def _by_words(one: Candidate, taught: Taught, terms: Terms) -> Scored:
-    parts = keyword.score_words(one, taught.terms, terms.weights)
-    return Scored(one, taught, replace(parts, boost=taught.boost))

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 
-from loom_cli.search.candidate import Candidate
+from loom_cli.search.candidate import Candidate, Taught
 from loom_cli.search.request import Explanation
 
 K1 = 1.2
@@ -37,16 +37,16 @@ def term_weight(term: str, holders: float, notes: float) -> float:
     return rarity if term.isalnum() else rarity * IDENTIFIER_WEIGHT
 
 
-def score_words(one: Candidate, taught: Mapping[str, float], weights: Mapping[str, float]) -> Explanation:
-    """`taught` holds what earlier searches add to the note's count of each term."""
+def score_words(one: Candidate, taught: Taught, weights: Mapping[str, float]) -> Explanation:
     own = sum(weights[term] * saturate(count, K1, one.length_factor) for term, count in one.counts.items())
-    learned = sum(weights[term] * _gain(one, term, added) for term, added in taught.items())
+    learned = sum(weights[term] * _gain(one, term, added) for term, added in taught.terms.items())
     # Rounding keeps the order of additions from telling equal notes apart.
     return Explanation(
         note=round(own, 9),
         passage=round(PASSAGE_WEIGHT * _best_window(one, weights), 9),
         learned=round(learned, 9),
-        terms=[term for term in weights if term in one.counts or term in taught],
+        boost=taught.boost,
+        terms=[term for term in weights if term in one.counts or term in taught.terms],
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from heapq import nlargest
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from loom_cli import times
 from loom_cli.errors import EmbedderError, LoomError
@@ -17,7 +17,7 @@ from loom_cli.learning.tally_view import Learned, LessonName
 from loom_cli.learning.versions import is_same, still_said
 from loom_cli.notes.counts import note_keys
 from loom_cli.notes.moves import Moves
-from loom_cli.search.candidate import Candidate, Taught
+from loom_cli.search.candidate import Candidate, NearMiss, Recalled, Taught
 from loom_cli.search.keyword import K1, saturate
 from loom_cli.search.request import SearchRequest
 from loom_cli.search.source import Source
@@ -39,29 +39,6 @@ CREDIT_TAKES_OVER = 3.0
 LEAST_WEIGHT = 0.02
 
 _MOST_TERMS = 100
-
-
-class Recalled(NamedTuple):
-    """The lessons whose queries were like the one at hand."""
-
-    #: For each of the query's terms, the weight with which each lesson holds it.
-    terms: Mapping[str, Mapping[LessonName, float]] = {}
-    #: The cosine of the query with each lesson's queries.
-    cosines: Mapping[LessonName, float] = {}
-    #: The keys of the notes that learned most, and the slugs of their successors.
-    keys: Sequence[str] = ()
-    successors: Sequence[str] = ()
-    #: By slug, the keys of the notes that it superseded. It inherits their queries.
-    predecessors: Mapping[str, list[str]] = {}
-
-
-class NearMiss(NamedTuple):
-    """A note just below FTS5's best, with its score there and the counts in its header."""
-
-    key: str
-    score: float
-    cited: int
-    successes: int
 
 
 def recall(source: Source, request: SearchRequest, similar: Similarities | None) -> Recalled:
