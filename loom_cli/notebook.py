@@ -1,11 +1,18 @@
-"""The public face of the library. Each method is a command, and hands its work to a layer below."""
+"""The library's entry point. Each method matches a command, and hands its work to a lower layer.
+
+Annotations such as `loom_cli.Brief` go through the package's lazy exports. They cost no import at start-up,
+and `typing.get_type_hints` can still resolve them.
+"""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Unpack, overload
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, BinaryIO, Unpack, overload
 
+import loom_cli
 from loom_cli.errors import InvalidInputError
 from loom_cli.hints import Option, hint
 from loom_cli.notes.labels import clean_label, login_name
@@ -14,55 +21,23 @@ from loom_cli.notes.ownership import Actor
 from loom_cli.partition import Partition, Storage, user_folder
 from loom_cli.results import Listing, Reporter, check_count
 from loom_cli.runs import current
+from loom_cli.times import Since
 from loom_cli.workspace import config
 from loom_cli.workspace.disk import open_folder
 
-# A command is a new process, so the heavier layers are imported by the methods that need them.
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from contextlib import AbstractContextManager
-    from datetime import timedelta
+    from loom_cli.notes.changes import Author
 
-    from loom_cli.brief.builder import Brief
-    from loom_cli.doctor.diagnosis import Diagnosis
-    from loom_cli.doctor.duplicates import CopyGroup
-    from loom_cli.embedding.embedders import Embedder
-    from loom_cli.embedding.semantic import EmbedResult
-    from loom_cli.git.driver import GitSetup
-    from loom_cli.git.sync import SyncResult
-    from loom_cli.hosts.connect import Connection
-    from loom_cli.index.filters import Filters
-    from loom_cli.links.graph import Links
-    from loom_cli.links.move import MoveResult
-    from loom_cli.memory.store import Memory
-    from loom_cli.notes.changes import Author, Tags
-    from loom_cli.notes.diff import Diff
-    from loom_cli.notes.history import Version
-    from loom_cli.notes.note_files import NoteFiles
-    from loom_cli.notes.parts import Lines
-    from loom_cli.notes.properties import Settings
-    from loom_cli.prune.prune import PruneResult
-    from loom_cli.removal.redact import Redaction
-    from loom_cli.removal.trash_bin import TrashBin
-    from loom_cli.runs.stats import Stats
-    from loom_cli.runs.verdicts import RunInfo
-    from loom_cli.search.hits import SearchResults
-    from loom_cli.search.listing import NoteStream
-    from loom_cli.search.similar import SimilarNote
-    from loom_cli.search.sorting import TagCount
-    from loom_cli.times import Since
-    from loom_cli.transfer.importer import ImportResult
-    from loom_cli.transfer.jsonl import ExportResult
-    from loom_cli.transfer.streams import Place
-    from loom_cli.workspace.files import EditResult
-    from loom_cli.workspace.grep import GrepResult
+OneOrMore = str | Iterable[str]
+Lines = str | int | tuple[int, int]
+PathOrFile = str | os.PathLike[str] | BinaryIO
 
 
 class Notebook:
     """A notebook as one author sees it in one partition. Safe to share between threads.
 
-    A `note` argument is a slug or path, else a unique whole title, else a slug without its
-    random ending, else a unique file name or alias. Failures are `LoomError`s.
+    A `note` argument is tried as a slug or path, then as a whole title, a slug without its random
+    ending, a file name, an alias or a slug's ending. It must fit one note. Failures are `LoomError`s.
     """
 
     def __init__(self, storage: Storage, author: str | None, user: str | None) -> None:
@@ -80,7 +55,7 @@ class Notebook:
         author: str | None = None,
         user: str | None = None,
         create: bool = False,
-        embedder: str | Embedder | None = None,
+        embedder: str | loom_cli.Embedder | None = None,
         on_warning: Callable[[str], None] | None = None,
         on_progress: Callable[[str, int, int], None] | None = None,
     ) -> Notebook:
@@ -106,7 +81,11 @@ class Notebook:
 
     @classmethod
     def in_memory(
-        cls, *, author: str | None = None, user: str | None = None, embedder: str | Embedder | None = None
+        cls,
+        *,
+        author: str | None = None,
+        user: str | None = None,
+        embedder: str | loom_cli.Embedder | None = None,
     ) -> Notebook:
         """An empty notebook with the same rules, and no disk."""
         from loom_cli.workspace.in_memory import MemoryBackend
@@ -136,11 +115,7 @@ class Notebook:
             )
         return self._storage.all_partitions() if all_users else [self._partition]
 
-    @property
-    def _as_author(self) -> Author:
-        return self._forcing(False)
-
-    def _forcing(self, force: bool) -> Author:
+    def _as_author(self, force: bool = False) -> Author:
         from loom_cli.notes.changes import Author
 
         return Author(self._partition.store, self.author, force)
@@ -154,11 +129,11 @@ class Notebook:
         body: str = "",
         *,
         kind: str | None = None,
-        tags: Tags | None = None,
+        tags: OneOrMore | None = None,
         namespace: str | None = None,
         slug: str | None = None,
         with_header: bool = False,
-        about: str | Iterable[str] | None = None,
+        about: OneOrMore | None = None,
     ) -> Note:
         """Write a new note, by default a finding. A chosen `slug` that is taken is a ConflictError.
 
@@ -167,11 +142,11 @@ class Notebook:
         """
         from loom_cli.notes.given_header import write_given
 
-        author, warn = self._as_author, self._partition.reporter.warn
+        author, warn = self._as_author(), self._partition.reporter.warn
         written = write_given(author, title, body, kind, tags, namespace, slug, with_header, about, warn)
-        return self._written(written).to_note()
+        return self._log_written(written).to_note()
 
-    def _written(self, note: NoteFile) -> NoteFile:
+    def _log_written(self, note: NoteFile) -> NoteFile:
         return current.log_written(self._partition, note)
 
     def read(self, note: str, *, version: int | str | None = None, lines: Lines | None = None) -> ReadNote:
@@ -182,7 +157,7 @@ class Notebook:
         return self._partition.with_counts(*self._read(note, version, lines))
 
     def read_text(self, note: str, *, version: int | str | None = None, lines: Lines | None = None) -> Note:
-        """Like `read`, without the counts and the cost of summing them. Each doubt is a warning."""
+        """Like `read`, but faster since it sums no counts. It warns if the note is disputed or stale."""
         present, shown = self._read(note, version, lines)
         self._partition.warn_of_doubts(present, shown)
         return shown
@@ -194,8 +169,9 @@ class Notebook:
         return note, shown
 
     def read_for_update(self, note: str) -> Note:
-        """A note that you are about to change: it must be yours, and this is not logged as a read."""
-        Actor(self.author).check(found := self._partition.load(note))
+        """Read a note that you are about to change. It must be yours, and no read is logged."""
+        found = self._partition.load(note)
+        Actor(self.author).check(found)
         return found.to_note()
 
     def update(
@@ -206,36 +182,36 @@ class Notebook:
         append: bool = False,
         title: str | None = None,
         kind: str | None = None,
-        tags: Tags | None = None,
-        add_tags: Tags | None = None,
-        remove_tags: Tags | None = None,
+        tags: OneOrMore | None = None,
+        add_tags: OneOrMore | None = None,
+        remove_tags: OneOrMore | None = None,
         namespace: str | None = None,
         if_match: str | None = None,
         mark_answered: str | None = None,
-        set: Settings | None = None,
-        unset: str | Iterable[str] | None = None,
-        about: str | Iterable[str] | None = None,
+        set: Mapping[str, object] | OneOrMore | None = None,
+        unset: OneOrMore | None = None,
+        about: OneOrMore | None = None,
         force: bool = False,
     ) -> Note:
         """Change a note of your own. `tags` replaces them all; an empty `namespace` removes it.
 
         `if_match` is the etag last read. `mark_answered` is the one change anyone may make.
-        `about` replaces its ties. `force` changes anyone's note, and records that in it.
+        `about` replaces its ties. `force` changes anyone's note, and records who did so in its header.
         `set` gives properties as a mapping or as KEY=VALUE, and `unset` names those to remove.
         """
         from loom_cli.notes.changes import Update, warn_of_tags_that_stay
 
         change = Update(body, append, title, kind, tags, add_tags, remove_tags, namespace, set, unset, about)
         answer = None if mark_answered is None else self._find(mark_answered)
-        changed = self._forcing(force).update(self._find(note), change, if_match, answer)
+        changed = self._as_author(force).update(self._find(note), change, if_match, answer)
         warn_of_tags_that_stay(changed, change, self._storage.reporter.warn)
-        return self._partition.shown(self._written(changed))
+        return self._partition.shown(self._log_written(changed))
 
-    def versions(self, note: str) -> Listing[Version]:
+    def versions(self, note: str) -> Listing[loom_cli.Version]:
         """A note's prior revisions, oldest first."""
         return self._partition.store.history.versions(self._partition.load(note))
 
-    def diff(self, note: str, a: int | str | None = None, b: int | str | None = None) -> Diff:
+    def diff(self, note: str, a: int | str | None = None, b: int | str | None = None) -> loom_cli.Diff:
         """From version `a` (by default the last one) to `b` (by default the present)."""
         from loom_cli.notes.diff import diff_note
 
@@ -243,46 +219,50 @@ class Notebook:
 
     def restore(self, note: str, version: int | str) -> Note:
         """Bring back a revision. This is an update, so it loses nothing."""
-        restored = self._as_author.restore(self._find(note), version, self._storage.reporter.warn)
+        restored = self._as_author().restore(self._find(note), version, self._storage.reporter.warn)
         return self._partition.shown(restored)
 
     def archive(self, note: str, *, force: bool = False) -> Note:
         """Take a note out of listings and search. It can still be read."""
-        return self._partition.shown(self._forcing(force).set_archived(self._find(note), True))
+        return self._partition.shown(self._as_author(force).set_archived(self._find(note), True))
 
     def unarchive(self, note: str, *, force: bool = False) -> Note:
         """Undo `archive` or `supersede`."""
-        return self._partition.shown(self._forcing(force).set_archived(self._find(note), False))
+        return self._partition.shown(self._as_author(force).set_archived(self._find(note), False))
 
     def pin(self, note: str) -> Note:
         """Put a note in every brief, and keep it from `prune`."""
-        return self._partition.shown(self._as_author.set_pinned(self._find(note), True))
+        return self._partition.shown(self._as_author().set_pinned(self._find(note), True))
 
     def unpin(self, note: str, *, force: bool = False) -> Note:
         """Undo `pin`."""
-        return self._partition.shown(self._forcing(force).set_pinned(self._find(note), False))
+        return self._partition.shown(self._as_author(force).set_pinned(self._find(note), False))
 
     def supersede(self, old: str, new: str, *, force: bool = False) -> Note:
         """Archive `old`, and point its readers to `new`."""
-        return self._partition.shown(self._forcing(force).supersede(self._find(old), self._find(new)))
+        return self._partition.shown(self._as_author(force).supersede(self._find(old), self._find(new)))
 
     def ask(
-        self, title: str, body: str = "", *, tags: Tags | None = None, namespace: str | None = None
+        self, title: str, body: str = "", *, tags: OneOrMore | None = None, namespace: str | None = None
     ) -> Note:
         """Write an open question."""
-        return self._written(self._as_author.write(title, body, "question", tags, namespace, None)).to_note()
+        return self._log_written(
+            self._as_author().write(title, body, "question", tags, namespace, None)
+        ).to_note()
 
-    def answer(self, question: str, body: str, *, title: str | None = None, tags: Tags | None = None) -> Note:
+    def answer(
+        self, question: str, body: str, *, title: str | None = None, tags: OneOrMore | None = None
+    ) -> Note:
         """Answer anyone's question with a new finding, which is returned."""
-        return self._written(self._as_author.answer(self._find(question), body, title, tags)).to_note()
+        return self._log_written(self._as_author().answer(self._find(question), body, title, tags)).to_note()
 
-    def questions(self, *, all: bool = False, **filters: Unpack[Filters]) -> Listing[ListedNote]:
+    def questions(self, *, all: bool = False, **filters: Unpack[loom_cli.Filters]) -> Listing[ListedNote]:
         """The open questions, or all of them."""
         filters["kind"] = "question"
         listing = self.list(**filters)
         return Listing([note for note in listing if all or not note.answered], listing.skipped)
 
-    def tags(self, **filters: Unpack[Filters]) -> Listing[TagCount]:
+    def tags(self, **filters: Unpack[loom_cli.Filters]) -> Listing[loom_cli.TagCount]:
         """Each tag of the notes that pass the filters, with how many have it. The most used come first."""
         from loom_cli.search.sorting import count_tags
 
@@ -294,7 +274,7 @@ class Notebook:
         limit: int | None = None,
         sort: str | None = None,
         reverse: bool = False,
-        **filters: Unpack[Filters],
+        **filters: Unpack[loom_cli.Filters],
     ) -> Listing[ListedNote]:
         """The notes that pass the filters, the last changed first.
 
@@ -309,8 +289,8 @@ class Notebook:
         sort: str | None = None,
         reverse: bool = False,
         with_counts: bool = True,
-        **filters: Unpack[Filters],
-    ) -> NoteStream:
+        **filters: Unpack[loom_cli.Filters],
+    ) -> loom_cli.NoteStream:
         """As `list`, without holding all notes at once. Without counts, runs and marks are not read."""
         from loom_cli.index.filters import Condition
         from loom_cli.search.sorting import stream_in_order
@@ -327,8 +307,8 @@ class Notebook:
         limit: int = 10,
         boost_relevance: bool = False,
         explain: bool = False,
-        **filters: Unpack[Filters],
-    ) -> SearchResults:
+        **filters: Unpack[loom_cli.Filters],
+    ) -> loom_cli.SearchResults:
         """The best notes for any query. `mode` is auto, bm25, semantic or hybrid. It cites nothing."""
         from loom_cli.index.filters import Condition
         from loom_cli.runs.searching import logged_search
@@ -338,27 +318,28 @@ class Notebook:
         request = SearchRequest(parse_query(query), Condition(filters), mode, limit, boost_relevance, explain)
         return logged_search(self._partition, request)
 
-    def embed(self) -> EmbedResult:
+    def embed(self) -> loom_cli.EmbedResult:
         """Bring the vectors up to date. An interrupted call resumes where it stopped."""
         from loom_cli.search.meaning import embed_everything
 
         return embed_everything(self._partition.source())
 
     def run(self, run_id: str | None = None) -> AbstractContextManager[current.Run]:
-        """Log the reads of this thread or task. A run with an id outlives the block, until attributed."""
+        """Log what this thread or task reads. A run with an id stays open until it is attributed."""
         return current.open_run(self._partition, run_id, self.author)
 
     def attribute(
         self,
         success: bool | None = None,
-        notes: str | Iterable[str] = (),
+        notes: OneOrMore = (),
         *,
         pending: bool = False,
-        commit: str | None = None,
+        commit: OneOrMore | None = None,
     ) -> current.Attribution:
-        """Put an outcome down to the notes read in the current run, and to those named.
+        """End the current run with a verdict, which is credited to the notes it read and to `notes`.
 
-        `pending` ends the run without one. `commit` gives it to the pending runs that made those commits.
+        `pending` ends the run without a verdict. With `commit`, the verdict goes instead to the pending
+        runs that made those commits. Each is a git revision or range.
         """
         partition = self._partition
         if commit is None:
@@ -384,10 +365,10 @@ class Notebook:
         verdict: str | None = None,
         limit: int | None = None,
         since: Since | None = None,
-    ) -> Listing[RunInfo]: ...
+    ) -> Listing[loom_cli.RunInfo]: ...
 
     @overload
-    def runs(self, run_id: str, *, verdict: str | None = None) -> RunInfo: ...
+    def runs(self, run_id: str, *, verdict: str | None = None) -> loom_cli.RunInfo: ...
 
     def runs(
         self,
@@ -396,12 +377,23 @@ class Notebook:
         verdict: str | None = None,
         limit: int | None = None,
         since: Since | None = None,
-    ) -> Listing[RunInfo] | RunInfo:
-        """The runs that have ended, the latest first; or one run, which is given `verdict` if set."""
+    ) -> Listing[loom_cli.RunInfo] | loom_cli.RunInfo:
+        """The runs that have ended, the latest first, or the run with `run_id`. `verdict` filters the list.
+
+        Giving both `run_id` and `verdict` is the older way to call `set_verdict`.
+        """
         from loom_cli.runs.verdicts import list_runs, one_run
 
         if run_id is None:
             return list_runs(self._partition, verdict, limit, since)
+        if verdict is not None:
+            return self.set_verdict(run_id, verdict)
+        return one_run(self._partition, self.author, run_id, None)
+
+    def set_verdict(self, run_id: str, verdict: str) -> loom_cli.RunInfo:
+        """Give an ended run the verdict success, failure or none, in place of any that it had."""
+        from loom_cli.runs.verdicts import one_run
+
         return one_run(self._partition, self.author, run_id, verdict)
 
     def prune(
@@ -409,17 +401,20 @@ class Notebook:
         *,
         older_than: str | timedelta | None = None,
         min_cited_count: int = 1,
-        keep_kinds: str | Iterable[str] = (),
+        keep_kinds: OneOrMore = (),
         keep_last_versions: int | None = None,
         dry_run: bool = False,
         all_users: bool = False,
         include_unmanaged: bool = False,
-        confirm: Callable[[PruneResult], bool] | None = None,
+        confirm: Callable[[loom_cli.PruneResult], bool] | None = None,
         min_success_count: int = 0,
         archive: bool = False,
-        **filters: Unpack[Filters],
-    ) -> PruneResult:
-        """Trash or `archive` old notes that never helped, whoever owns them. `confirm` sees a dry run."""
+        **filters: Unpack[loom_cli.Filters],
+    ) -> loom_cli.PruneResult:
+        """Trash or `archive` old notes that never helped, whoever owns them.
+
+        `confirm` is called with the result of a dry run, and nothing changes unless it returns true.
+        """
         from loom_cli.prune.policy import Policy
         from loom_cli.prune.prune import prune
 
@@ -436,30 +431,39 @@ class Notebook:
         return prune(self._partitions(all_users), policy, dry_run, confirm)
 
     @property
-    def trash(self) -> TrashBin:
+    def trash(self) -> loom_cli.TrashBin:
         """What was deleted in the last 30 days: list, restore, empty."""
         from loom_cli.removal.trash_bin import TrashBin
 
         return TrashBin(self._partition)
 
-    def redact(self, note: str | None = None, *, text: str | None = None, force: bool = False) -> Redaction:
-        """Take a note's secrets, or `text`, out of it and its revisions, and of records, caches and trash."""
+    def redact(
+        self, note: str | None = None, *, text: str | None = None, force: bool = False
+    ) -> loom_cli.Redaction:
+        """Remove secrets, or `text`, from a note and its revisions, and from records, caches and trash."""
         from loom_cli.removal.redact import redact
 
         return redact(self._partition, Actor(self.author, force), note, text)
 
     @overload
-    def similar(self, *, limit: int | None = None, **filters: Unpack[Filters]) -> Listing[CopyGroup]: ...
+    def similar(
+        self, *, limit: int | None = None, **filters: Unpack[loom_cli.Filters]
+    ) -> Listing[loom_cli.CopyGroup]: ...
 
     @overload
     def similar(
-        self, note: str, *, text: str | None = None, limit: int | None = None, **filters: Unpack[Filters]
-    ) -> Listing[SimilarNote]: ...
+        self,
+        note: str,
+        *,
+        text: str | None = None,
+        limit: int | None = None,
+        **filters: Unpack[loom_cli.Filters],
+    ) -> Listing[loom_cli.SimilarNote]: ...
 
     @overload
     def similar(
-        self, *, text: str, limit: int | None = None, **filters: Unpack[Filters]
-    ) -> Listing[SimilarNote]: ...
+        self, *, text: str, limit: int | None = None, **filters: Unpack[loom_cli.Filters]
+    ) -> Listing[loom_cli.SimilarNote]: ...
 
     def similar(
         self,
@@ -467,8 +471,8 @@ class Notebook:
         *,
         text: str | None = None,
         limit: int | None = None,
-        **filters: Unpack[Filters],
-    ) -> Listing[SimilarNote] | Listing[CopyGroup]:
+        **filters: Unpack[loom_cli.Filters],
+    ) -> Listing[loom_cli.SimilarNote] | Listing[loom_cli.CopyGroup]:
         """The notes nearest to a note or a text, 10 by default. With neither, the groups of near copies."""
         from loom_cli.doctor.duplicates import copy_groups, similar_notes
         from loom_cli.index.filters import Condition
@@ -478,7 +482,7 @@ class Notebook:
         return similar_notes(self._partition, note, text, Condition(filters), limit)
 
     @property
-    def files(self) -> NoteFiles:
+    def files(self) -> loom_cli.NoteFiles:
         """Raw files under the path rules: read, read_bytes, write, edit, ls, exists, rm, glob, grep."""
         from loom_cli.notes.note_files import NoteFiles
 
@@ -494,21 +498,24 @@ class Notebook:
         fixed: bool = False,
         context: int = 0,
         glob: str | None = None,
-    ) -> GrepResult:
+    ) -> loom_cli.GrepResult:
         """The lines that match a regular expression, by file."""
         return self.files.grep(
             pattern, path, ignore_case=ignore_case, fixed=fixed, context=context, glob=glob
         )
 
-    def edit(self, path: str, old: str, new: str, *, all: bool = False, first: bool = False) -> EditResult:
+    def edit(
+        self, path: str, old: str, new: str, *, all: bool = False, first: bool = False
+    ) -> loom_cli.EditResult:
         """Replace literal text in a file or a note. Several matches need `all` or `first`."""
         return self.files.edit_named(path, self._find, old, new, all=all, first=first)
 
-    def memory(self, scope: str | None = None) -> Memory:
+    def memory(self, scope: str | None = None) -> loom_cli.Memory:
         """The entries of a scope such as `user:42`, by default `global`: save, get, search, list, delete."""
         from loom_cli.memory.store import DEFAULT_SCOPE, Memory
 
-        partition, scope = self._partition, DEFAULT_SCOPE if scope is None else scope
+        partition = self._partition
+        scope = DEFAULT_SCOPE if scope is None else scope
         return Memory(partition.backend, scope, partition.store.guard, partition.config.languages)
 
     def context(
@@ -518,11 +525,11 @@ class Notebook:
         max_chars: int = 8000,
         scope: str | None = None,
         strict: bool = False,
-        file: str | Iterable[str] = (),
+        file: OneOrMore = (),
         limit: int | None = None,
         explain: bool = False,
-        **filters: Unpack[Filters],
-    ) -> Brief:
+        **filters: Unpack[loom_cli.Filters],
+    ) -> loom_cli.Brief:
         """A brief for an agent. `strict` gives only notes that fit the task, and may give nothing.
 
         `file` brings up the notes that are about those files. `explain` says why each note was chosen or not.
@@ -533,25 +540,25 @@ class Notebook:
         request = BriefRequest(task, max_chars, filters, strict, limit, files=files, explain=explain)
         return make_brief(self._partition, request, self.memory(scope))
 
-    def links(self, note: str) -> Links:
+    def links(self, note: str) -> loom_cli.Links:
         """The links from a note, and those to it."""
         from loom_cli.links.graph import links_of
 
         return links_of(self._partition, self._find(note))
 
-    def mv(self, note: str, slug: str, *, force: bool = False) -> MoveResult:
+    def mv(self, note: str, slug: str, *, force: bool = False) -> loom_cli.MoveResult:
         """Move a note of your own with its history and counts. Its old slug still resolves."""
         from loom_cli.links.move import move_note
 
         return move_note(self._partition, Actor(self.author, force), self._find(note), slug)
 
-    def stats(self, *, limit: int = 10, since: Since | None = None) -> Stats:
+    def stats(self, *, limit: int = 10, since: Since | None = None) -> loom_cli.Stats:
         """Whether notes help, which do, which are never read, and which searches found nothing."""
         from loom_cli.runs.stats import gather_stats
 
         return gather_stats(self._partition, limit, since)
 
-    def doctor(self, *, fix: bool = False, all_users: bool = False) -> Diagnosis:
+    def doctor(self, *, fix: bool = False, all_users: bool = False) -> loom_cli.Diagnosis:
         """The problems in the notebook's files. `fix` makes the repairs that lose nothing."""
         from loom_cli.conversations.health import add_health
         from loom_cli.doctor.diagnosis import diagnose
@@ -565,14 +572,14 @@ class Notebook:
         self,
         host: str,
         *,
-        check: str | Iterable[str] = (),
+        check: OneOrMore = (),
         mcp: bool = False,
         dry_run: bool = False,
         remove: bool = False,
         project: str | os.PathLike[str] | None = None,
         author: str | None = None,
-    ) -> Connection:
-        """Add loom's hooks to a host's files in the project: by default, the one around the notebook."""
+    ) -> loom_cli.Connection:
+        """Add loom's hooks to a host's settings in `project`, by default the notebook's own project."""
         from loom_cli.hosts.connect import Request, connect
 
         checks = [check] if isinstance(check, str) else list(check)
@@ -585,7 +592,7 @@ class Notebook:
 
         return take_event(self._storage, self.user, self.author, event, host)
 
-    def git_setup(self) -> GitSetup:
+    def git_setup(self) -> loom_cli.GitSetup:
         """Install the merge driver in this clone."""
         from loom_cli.git.driver import install
 
@@ -598,7 +605,7 @@ class Notebook:
         push_all: bool = False,
         pull: bool = False,
         confirm: Callable[[Sequence[str]], bool] | None = None,
-    ) -> SyncResult:
+    ) -> loom_cli.SyncResult:
         """Commit, merge and push the whole notebook. With `pull`, nothing is pushed.
 
         Commits that are not the notebook's are pushed only with `push_all`, or if `confirm` agrees.
@@ -607,13 +614,16 @@ class Notebook:
 
         return Sync(self._storage.partition(""), self.author, message).run(push_all, confirm, pull)
 
-    def export(self, target: Place) -> ExportResult:
-        """Write the notebook as JSON Lines to a path or a binary file. From the root, users too."""
+    def export(self, target: PathOrFile) -> loom_cli.ExportResult:
+        """Write the notebook as JSON Lines to a path or a binary file.
+
+        Unless the notebook was opened for one user, every user's partition is included.
+        """
         from loom_cli.transfer.streams import export_to
 
         return export_to(self._partition, target)
 
-    def import_(self, source: Place, *, dry_run: bool = False) -> ImportResult:
+    def import_(self, source: PathOrFile, *, dry_run: bool = False) -> loom_cli.ImportResult:
         """Take in an export, or the folder of a loomflow workspace. Nothing is overwritten."""
         from loom_cli.transfer.streams import import_from
 

@@ -1,10 +1,10 @@
-"""The shapes that results share. Their attributes are the keys of the JSON output."""
+"""The base classes of results, whose attributes are the keys of the JSON output."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, TypeVar, dataclass_transform
+from typing import Any, Generic, Literal, TypeVar, dataclass_transform, overload
 
 from loom_cli.errors import InvalidInputError
 from loom_cli.hints import LIBRARY, Message, Option, Surface, hint
@@ -20,7 +20,7 @@ class Result:
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        # Generating the two methods below, or a docstring, for each class would slow every command.
+        # `dataclass` would generate `__eq__`, `__repr__` and a docstring for each class, slowing start-up.
         cls.__doc__ = cls.__doc__ or cls.__name__
         dataclass(eq=False, repr=False)(cls)
 
@@ -28,7 +28,8 @@ class Result:
         return type(other) is type(self) and vars(other) == vars(self)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in vars(self).items())})"
+        fields = ", ".join(f"{key}={value!r}" for key, value in vars(self).items())
+        return f"{type(self).__name__}({fields})"
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain dictionaries and lists."""
@@ -36,7 +37,7 @@ class Result:
 
 
 def as_data(value: Any, surface: Surface) -> Any:
-    """A result or any part of one as `to_dict` gives it, with its messages in the words of `surface`."""
+    """Convert a result, or a part of one, to plain data. Its messages are worded for `surface`."""
     if value is None or type(value) is str or isinstance(value, int):
         return value
     if isinstance(value, Message):
@@ -80,7 +81,7 @@ class Problem(Result):
 
 
 class Listing(Result, Generic[T]):
-    """Results, with the files that had to be passed over. Iterating gives the results."""
+    """Results, and the files that were skipped. Iterating, indexing and slicing work on the results."""
 
     results: list[T] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
@@ -91,10 +92,21 @@ class Listing(Result, Generic[T]):
     def __len__(self) -> int:
         return len(self.results)
 
+    @overload
+    def __getitem__(self, index: int) -> T: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[T]: ...
+
+    def __getitem__(self, index: int | slice) -> T | list[T]:
+        return self.results[index]
+
 
 def check_count(keyword: str, count: int | None, minimum: int = 1, *, optional: bool = True) -> None:
     """Refuse a count, such as a limit on results, that is not a whole number or is too small."""
-    if (count is not None or not optional) and (not isinstance(count, int) or count < minimum):
+    if count is None and optional:
+        return
+    if not isinstance(count, int) or count < minimum:
         raise InvalidInputError(
             hint("{} cannot be {}.", Option(keyword), repr(count))
             + f" Give a whole number, {minimum} or more."

@@ -8,6 +8,7 @@ from dataclasses import field
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import loom_cli
 from loom_cli import limits
 from loom_cli.brief import wording
 from loom_cli.brief.budget import Item, Part, lay_out
@@ -26,7 +27,6 @@ from loom_cli.text import prompts
 from loom_cli.workspace.text import clean_text
 
 if TYPE_CHECKING:
-    from loom_cli.brief.explanation import Weighing
     from loom_cli.brief.items import Items
     from loom_cli.memory.store import Memory, MemoryEntry
 
@@ -44,7 +44,7 @@ class Brief(Result):
     skipped: list[Skipped]
     warnings: list[str]
     #: If it was asked for: why each note that came near the task was shown or not.
-    explain: list[Weighing] | None = field(default=None, kw_only=True)
+    explain: list[loom_cli.Weighing] | None = field(default=None, kw_only=True)
 
     def to_dict(self) -> dict[str, Any]:
         return {key: value for key, value in super().to_dict().items() if value is not None}

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+import loom_cli
 from loom_cli import limits
 from loom_cli.errors import (
     ConflictError,
@@ -21,9 +22,6 @@ from loom_cli.workspace import globs, paths
 from loom_cli.workspace.backend import Backend, Kind, missing
 from loom_cli.workspace.text import TextFile, clean_text, is_binary
 from loom_cli.workspace.twins import Twins, as_stored
-
-if TYPE_CHECKING:
-    from loom_cli.workspace.grep import GrepResult
 
 
 class FileEntry(Result):
@@ -176,7 +174,7 @@ class Files:
         fixed: bool = False,
         context: int = 0,
         glob: str | None = None,
-    ) -> GrepResult:
+    ) -> loom_cli.GrepResult:
         """The lines that match a regular expression, by file. Revisions only if `path` is in them."""
         from loom_cli.workspace.grep import Grep
 

@@ -149,7 +149,7 @@ def runs(
         listing = notebook.runs(verdict=verdict, limit=limit, since=since)
         session.out.emit(listing, lambda: plain.runs(listing), lambda views: views.learning.runs(listing))
     else:
-        found = notebook.runs(run_id, verdict=verdict)
+        found = notebook.runs(run_id) if verdict is None else notebook.set_verdict(run_id, verdict)
         session.out.emit(found, lambda: plain.run(found), lambda views: views.learning.run(found))
 
 
