@@ -9,7 +9,7 @@ from types import NoneType
 from typing import Any, NamedTuple
 
 from loom_cli import times
-from loom_cli.errors import InvalidInputError
+from loom_cli.errors import GitError, InvalidInputError
 from loom_cli.learning.records import (
     MARKED,
     NAMED,
@@ -24,6 +24,7 @@ from loom_cli.learning.records import (
     record_path,
 )
 from loom_cli.notes.counts import note_key
+from loom_cli.notes.layout import file_of
 from loom_cli.notes.moves import Moves
 from loom_cli.notes.store import now
 from loom_cli.workspace import dot_loom, paths
@@ -191,11 +192,29 @@ class RunLogs:
         shown: dict[str, Shown] = {}
         for note_id, slug, entry in self._named_under("shown", entries):
             shown.setdefault(slug, Shown(note_id, slug, entry["on"]))
+        written = list(dict.fromkeys(slug for _, slug, _ in self._named_under("written", entries)))
+        private = self._ignored_by_git({*shown, *written})
         return record._replace(
-            shown=list(shown.values()),
+            shown=[note for note in shown.values() if note.slug not in private],
             hook_chars=sum(entry.get("chars", 0) for entry in entries) or None,
-            written=list(dict.fromkeys(slug for _, slug, _ in self._named_under("written", entries))),
+            written=[slug for slug in written if slug not in private],
         )
+
+    def _ignored_by_git(self, slugs: set[str]) -> set[str]:
+        """A record reaches git, so it must not name these. If git cannot tell, that is all of them."""
+        if not slugs:
+            return set()
+        from loom_cli.notes import git_state
+        from loom_cli.workspace.gitcmd import ignored_among
+
+        files = {file_of(self._backend, slug): slug for slug in slugs}
+        try:
+            git = git_state.repository_of(self._backend)
+            ignored = ignored_among(git, [*files, dot_loom.OUTCOMES + "/any.json"]) if git else set()
+        except GitError:
+            return slugs
+        are_records_shared = ignored <= files.keys()
+        return {files[path] for path in ignored} if are_records_shared else set()
 
     def _named_under(self, key: str, entries: Iterable[Entry]) -> list[tuple[str | None, str, Entry]]:
         """The id and present slug of each note that entries list under a key, with its entry."""

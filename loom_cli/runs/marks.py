@@ -31,9 +31,8 @@ def mark_note(
 ) -> NoteFile:
     said = clean_text(kind, "verdict").strip().lower()
     if said not in MARK_VERDICTS:
-        raise InvalidInputError(
-            f"A note cannot be marked '{kind[:100]}'. Say {', '.join(MARK_VERDICTS[:-1])} or {MARK_VERDICTS[-1]}."
-        )
+        kinds = f"{', '.join(MARK_VERDICTS[:-1])} or {MARK_VERDICTS[-1]}"
+        raise InvalidInputError(f"A note cannot be marked '{kind[:100]}'. Say {kinds}.")
     why = masked(clean_label(why, "reason")) if why and clean_text(why, "reason").strip() else None
     query = clean_text(query, "query").strip() if query else None
     limits.check_length("The query", query or "", limits.QUERY_CHARS)

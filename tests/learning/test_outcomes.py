@@ -8,7 +8,8 @@ import subprocess
 import threading
 
 import pytest
-from support import days_ago, tracked_files
+from conversations.chat import Chat
+from support import days_ago, git, tracked_files
 
 from loom_cli.learning import tally
 
@@ -167,3 +168,22 @@ def test_prune_packs_past_months(disk, root):
     assert (disk.prune(dry_run=True).records_packed, disk.prune().records_packed) == (0, 120)
     assert sorted(path.suffix for path in root.glob(".loom/outcomes/*/*")) == [".json", ".jsonl"]
     assert (disk.read("n"), disk.stats().runs) == (before, 121)
+
+
+@pytest.mark.parametrize(
+    ("ignored", "named"), [("private.md", ["shared"]), ("notebook/", ["private", "shared"])]
+)
+def test_a_record_that_reaches_git_lists_no_ignored_note_as_shown_or_written(disk, tmp_path, ignored, named):
+    git(tmp_path, "init")
+    (tmp_path / ".gitignore").write_text(ignored)
+    chat = Chat(disk)
+    chat.start()
+    with disk.run(chat.name):
+        for slug in ("private", "shared"):
+            disk.write("Initech acquisition", "It closes in May.", slug=slug)
+    other = Chat(disk, "other")
+    assert "[private]" in other.prompt("when does the Initech acquisition close?")
+    chat.prompt("hello")
+    chat.end()
+    other.end()
+    assert (disk.runs(chat.name).written, sorted(disk.runs("other").shown)) == (named, named)
