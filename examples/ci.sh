@@ -1,8 +1,8 @@
 #!/bin/sh
-# A CI job: run a task, credit the notes it read with its outcome, then check the notebook.
+# A CI job: run a task, record which notes it read and whether it succeeded, then check the notebook.
 #   ci.sh ./agent.sh "fix the flaky test"
 # The job fails if the task fails, or if doctor finds errors. Follow it with `loom sync` to share
-# the outcome, whichever it was.
+# that record, even if the task failed.
 set -u
 export LOOM_AUTHOR="${LOOM_AUTHOR:-ci}"
 

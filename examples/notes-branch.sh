@@ -1,5 +1,5 @@
 #!/bin/sh
-# Keeps the notebook on a branch of its own, which all worktrees share whatever they have checked out.
+# Keeps the notebook on a branch of its own, so that all worktrees share it, whatever they have checked out.
 # Run it once in each clone and each worktree. It is safe to repeat.
 set -eu
 branch=notes

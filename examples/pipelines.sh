@@ -1,5 +1,5 @@
 #!/bin/sh
-# loom in pipelines with jq. Each part stands by itself.
+# Pipelines that feed loom's JSON to jq. Each one works by itself.
 set -eu
 
 echo "# Tags, the most used first"

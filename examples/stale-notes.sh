@@ -8,8 +8,8 @@ work=$(mktemp -d)
 trap 'git worktree remove --force "$work/base"; rm -rf "$work"' EXIT
 git worktree add --quiet --detach "$work/base" "$base"
 
-# loom compares notes with the work tree that it is run in. A notebook on a branch of its own is not
-# in the old one, so the present notebook stands in.
+# loom compares notes with the work tree that it is run in. If the notebook is on a branch of its own,
+# the base commit has none, so the present notebook is compared with the base commit's code.
 here=$PWD
 before=$work/base/$(git rev-parse --show-prefix)
 loom list --stale >"$work/now"

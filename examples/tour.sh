@@ -1,6 +1,6 @@
 #!/bin/sh
 # A tour of loom in a scratch project: a note comes back unasked, helps, goes stale and is corrected.
-# The script plays the coding agent's host, so none need be installed.
+# The script plays the coding agent's host, so you need not install one.
 set -eu
 for name in $(env | sed -nE 's/^((LOOM|GIT|CLAUDE)_[A-Z0-9_]*)=.*/\1/p'); do unset "$name"; done
 export LOOM_AUTHOR=alice LOOM_PAGER=cat LOOM_HOOK_SECONDS=60 GIT_CONFIG_GLOBAL=/dev/null

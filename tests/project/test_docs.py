@@ -9,6 +9,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -18,6 +19,7 @@ from loom_cli import Notebook, make_tools
 from loom_cli.cli import app
 from loom_cli.cli.help import manual
 from loom_cli.cli.session import Session
+from loom_cli.workspace import dot_loom
 from tools.generate import generated_files
 from tools.generate.tree import all_commands
 
@@ -33,6 +35,50 @@ def run(command, folder, status=0, **options):
     done = subprocess.run(command, cwd=folder, input="", capture_output=True, text=True, **options)
     assert done.returncode == status, done.stdout + done.stderr
     return done
+
+
+def at_a_terminal(script, folder):
+    """Runs a shell script at a plain terminal, and returns its exit status and all that it showed."""
+    screen, terminal = pytest.importorskip("pty").openpty()
+    env = os.environ | {
+        "HOME": str(folder),
+        "TERM": "dumb",
+        "LOOM_PAGER": "cat",
+        "COLUMNS": "300",
+        "LINES": "50",
+    }
+    streams = {"stdin": terminal, "stdout": terminal, "stderr": terminal}
+    shown = b""
+    with subprocess.Popen(["sh", "-ec", script], cwd=folder, env=env, **streams) as shell:
+        os.close(terminal)
+        with suppress(OSError):  # Linux reports the end of a terminal's output as an error.
+            while chunk := os.read(screen, 65536):
+                shown += chunk
+    os.close(screen)
+    return shell.returncode, shown.decode()
+
+
+def steady(output):
+    """Output without what varies: slugs' endings, ages, progress messages and padding."""
+    output = re.sub(r"(?<=payments-time-out-)\w{6}", "ENDING", output)
+    output = re.sub(r"\d+m ago", "just now", output)
+    return "".join(f"{line.rstrip()}\n" for line in output.splitlines() if line != "Syncing...")
+
+
+def test_the_tutorial_shows_what_its_commands_print(tmp_path):
+    transcript = "".join(blocks(PROJECT / "docs/tutorial.md", "console"))
+    steps = [step.split("\n", 1) for step in re.split(r"(?m)^\$ ", transcript)[1:]]
+    status, shown = at_a_terminal("".join(f"printf '\\f'\n{command}\n" for command, _ in steps), tmp_path)
+    assert status == 0, shown
+    for (command, promised), output in zip(steps, shown.split("\f")[1:], strict=True):
+        pattern = ".*".join(map(re.escape, steady(promised).split("...")))
+        assert re.fullmatch(pattern, steady(output), re.DOTALL), f"$ {command}\n{output}"
+
+
+def test_the_format_lists_every_file_under_dot_loom():
+    page = (PROJECT / "docs/format.md").read_text("utf-8")
+    rows = re.findall(r"(?m)^\| `(\.loom/[^`]+)` \| (.+?) \| (.+) \|$", page)
+    assert {path: (sort, holds) for path, sort, holds in rows} == dot_loom.CONTENTS
 
 
 def test_generated_files_are_fresh():
@@ -55,9 +101,8 @@ def test_each_command_has_examples_that_parse(name):
         words = shlex.split(re.search(r"\bloom\b([^|&>]*)", example)[1])
         command, path = app.build(), "loom"
         while isinstance(command, app.Group):
-            words = (
-                context := command.make_context("loom", words, obj=Session())
-            )._protected_args + context.args
+            context = command.make_context("loom", words, obj=Session())
+            words = context._protected_args + context.args
             reached.add(path)
             path += f" {words[0]}"
             command = command.get_command(None, words.pop(0))
