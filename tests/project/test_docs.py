@@ -59,8 +59,9 @@ def at_a_terminal(script, folder):
 
 
 def steady(output):
-    """Output without what varies: slugs' endings, ages, progress messages and padding."""
+    """Output without what varies: slugs' endings, ids, ages, progress messages and padding."""
     output = re.sub(r"(?<=payments-time-out-)\w{6}", "ENDING", output)
+    output = re.sub(r"(?m)^\w{20}\b", "ID", output)
     output = re.sub(r"\d+m ago", "just now", output)
     return "".join(f"{line.rstrip()}\n" for line in output.splitlines() if line != "Syncing...")
 
@@ -162,7 +163,7 @@ def test_links_lead_somewhere(page):
         assert (page.parent / target).exists()
         if anchor:
             text = (page.parent / target).read_text("utf-8")
-            assert f"#-{anchor}\n" in text.lower().replace("?", "").replace(" ", "-")
+            assert f"#-{anchor}\n" in re.sub("[?']", "", text.lower()).replace(" ", "-")
     assert page.name == "README.md" or f"(docs/{page.name})" in PAGES[0].read_text("utf-8")
 
 
