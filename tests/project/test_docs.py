@@ -159,7 +159,8 @@ def test_every_method_and_tool_is_documented(disk):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\(([\w./-]+)#?([\w-]*)\)", page.read_text("utf-8")):
+    without_code = re.sub(r"`[^`\n]+`", "", page.read_text("utf-8"))
+    for target, anchor in re.findall(r"\]\(([\w./-]+)#?([\w-]*)\)", without_code):
         assert (page.parent / target).exists()
         if anchor:
             text = (page.parent / target).read_text("utf-8")
