@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
+from copy import copy
 from importlib import import_module
 from typing import Any
 
@@ -10,6 +12,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from loom_cli import __version__
+from loom_cli.cli.params import for_typer
 from loom_cli.cli.render import plain
 from loom_cli.cli.sections import GROUPS, HIDDEN, OTHER_WORDS, SECTIONS, SHARED
 from loom_cli.cli.session import Session
@@ -23,19 +26,31 @@ Examples:
   loom write "API rate limits" --body "100 requests a minute for each key."
   loom search "rate limit"
 """
-# The options whose text is often given without them.
-_TEXTS = {"--body": "the body", "--why": "the reason"}
+# Users often give these options' text as a bare argument, so the error for an extra argument names them.
+_TEXT_OPTIONS = {"--body": "the body", "--why": "the reason"}
+# These options only shape the output. The last value wins, so that a shell alias can be overridden.
+_OVERRIDABLE = ("--limit", "--max-chars", "--context", "--mode", "--sort")
 
 
 class Command(TyperCommand):
     def format_help(self, ctx: Any, formatter: Any) -> None:
         from loom_cli.cli.help import write_help
 
-        write_help(self, ctx, formatter)
+        write_help(self, ctx, formatter, all_commands=ctx.meta.get("all_commands", False))
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        rest = super().parse_args(ctx, list(args))
+        given = _option_values(self, ctx, args)
+        _refuse_contradictions(ctx, given)
+        can_filter = any("--by" in param.opts for param in self.params)
+        if can_filter and "--author" in given and "--by" not in given:
+            name = given["--author"][0]
+            ctx.obj.out.warn(f"--author says who you are. To pick the notes by {name}, the filter is --by.")
+        return rest
 
 
 class Group(TyperGroup):
-    """`modules` says where each command's function is, under the command's name."""
+    """`loom` itself, or a command with subcommands. `modules` maps each subcommand to its module."""
 
     format_help = Command.format_help
 
@@ -52,23 +67,21 @@ class Group(TyperGroup):
         """A command's function, or a group's help."""
         module = import_module(f"loom_cli.cli.commands.{self._modules[cmd_name]}")
         name = self._prefix + cmd_name.replace("-", "_")
-        # `list` and `import` are Python's own words.
+        # The functions for `list` and `import` end in "_", since Python has those names.
         return getattr(module, name.upper() if name in GROUPS else name, None) or getattr(module, name + "_")
 
     def summary(self, cmd_name: str) -> str:
         """The first paragraph of a command's help, without the cost of building the command."""
         declared = self._declared(cmd_name)
-        return " ".join(
-            (declared if isinstance(declared, str) else declared.__doc__).split("\n\n")[0].split()
-        )
+        text = declared if isinstance(declared, str) else declared.__doc__
+        return " ".join(text.split("\n\n")[0].split())
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in self._modules:
             return None
-        if isinstance(declared := self._declared(cmd_name), str):
+        declared = self._declared(cmd_name)
+        if isinstance(declared, str):
             return Group(cmd_name, declared, dict.fromkeys(GROUPS[cmd_name].split(), self._modules[cmd_name]))
-        from loom_cli.cli.signature import for_typer
-
         app = typer.Typer(add_completion=False, rich_markup_mode=None)
         settings = {"allow_interspersed_args": cmd_name != "run"}
         app.command(cmd_name, cls=Command, context_settings=settings)(for_typer(declared))
@@ -79,7 +92,12 @@ class Group(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if args[:1] == ["help"]:
             args = [*args[1:], "--help"]
-        return super().parse_args(ctx, args or ["--help"])
+        if "--all" in args and set(args) <= {"--all", "--help", "-h"}:
+            ctx.meta["all_commands"] = True
+            args = ["--help"]
+        rest = super().parse_args(ctx, list(args) or ["--help"])
+        _refuse_contradictions(ctx, _option_values(self, ctx, args))
+        return rest
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args[0] not in self._modules:
@@ -92,6 +110,34 @@ class Group(TyperGroup):
                 f"There is no command '{args[0]}'." + (f" Did you mean {' or '.join(near)}?" if near else "")
             )
         return super().resolve_command(ctx, args)
+
+
+def _option_values(command: Any, ctx: Any, args: list[str]) -> dict[str, list[str]]:
+    """Every value in `args` of each option that takes one value. Typer's own parse keeps only the last."""
+    collecting = copy(command)
+    collecting.params = [copy(param) for param in command.params]
+    single = [
+        param
+        for param in collecting.params
+        if isinstance(param, TyperOption) and not (param.is_flag or param.multiple)
+    ]
+    for option in single:
+        option.multiple = True
+    values, _, _ = collecting.make_parser(ctx).parse_args(list(args))
+    return {option.opts[0]: values[option.name] for option in single if values.get(option.name)}
+
+
+def _refuse_contradictions(ctx: Any, given: dict[str, list[str]]) -> None:
+    """Fail if an option has two different values, whether before or after the command's name."""
+    first_values = ctx.meta.setdefault("first_values", {})
+    for option, values in given.items():
+        if option in _OVERRIDABLE:
+            continue
+        first = first_values.setdefault(option, values[0])
+        for value in values:
+            is_same_folder = option == "--root" and os.path.realpath(value) == os.path.realpath(first)
+            if value != first and not is_same_folder:
+                ctx.fail(f"{option} is given twice, with different values. Give it once.")
 
 
 def _shared_options() -> list[Any]:
@@ -144,7 +190,8 @@ def invoke(session: Session, arguments: list[str]) -> int:
     except typer.Exit as stop:
         return stop.exit_code
     except typer.TyperException as error:
-        session.out.as_json = "--json" in arguments[: [*arguments, "--"].index("--")]
+        options = arguments[: arguments.index("--")] if "--" in arguments else arguments
+        session.out.as_json = "--json" in options
         raise _usage_error(error) from None
 
 
@@ -156,13 +203,11 @@ def _usage_error(error: Any) -> InvalidInputError:
     cause = " ".join(error.format_message().split())
     cause += "" if cause.endswith((".", "?")) else "."
     if cause.startswith("No such option"):
-        # Typer's own guesses are too loose, since the dashes count as a likeness.
+        # Typer's own suggestions are too loose: the leading dashes make any two options look similar.
         near = get_close_matches(error.option_name, options, 1, 0.8)
         advice = f"Did you mean {near[0]}?" if near else "An argument that starts with '-' goes after '--'."
         cause = f"No such option: {error.option_name}. {advice}"
     elif "extra argument" in cause:
-        cause += " Put text with spaces in quotes"
-        cause += (
-            "".join(f", and {what} after {name}" for name, what in _TEXTS.items() if name in options) + "."
-        )
+        places = [f", and {what} after {name}" for name, what in _TEXT_OPTIONS.items() if name in options]
+        cause += f" Put text with spaces in quotes{''.join(places)}."
     return InvalidInputError(f"{cause} See `{ctx.command_path if ctx else 'loom'} --help`.")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from typer.core import TyperGroup
 
 from loom_cli.cli.render.text import styled
-from loom_cli.cli.sections import FIRST, SECTIONS, SHARED
+from loom_cli.cli.sections import EVERYDAY, SECTIONS, SHARED
 
 
 class Manual(NamedTuple):
@@ -51,13 +51,12 @@ def manual(command: Any) -> Manual:
         for name in command.list_commands(None):
             heading = headings[name] if command.name == "loom" else "Commands"
             tables.setdefault(heading, []).append((name, command.summary(name)))
-    for param in sorted(
-        command.params, key=lambda param: (is_option(param), param.rich_help_panel == SHARED)
-    ):
+    ordered = sorted(command.params, key=lambda param: (is_option(param), param.rich_help_panel == SHARED))
+    for param in ordered:
         heading = param.rich_help_panel or ("Options" if is_option(param) else "Arguments")
         tables.setdefault(heading, []).append((_term(param), _description(param)))
         if not is_option(param):
-            name = _term(param) + "..." * (param.nargs == -1)
+            name = _term(param) + ("..." if param.nargs == -1 else "")
             usage.append(name if param.required else f"[{name}]")
     paragraphs = [" ".join(paragraph.split()) for paragraph in text.strip().split("\n\n")]
     return Manual(
@@ -65,7 +64,9 @@ def manual(command: Any) -> Manual:
     )
 
 
-def write_help(command: Any, ctx: Any, formatter: Any) -> None:
+def write_help(command: Any, ctx: Any, formatter: Any, *, all_commands: bool) -> None:
+    """Write a command's help. For `loom` itself it fits 40 lines, unless `all_commands` is set."""
+
     def bold(text: str) -> str:
         return styled(text, "1", sys.stdout)
 
@@ -77,14 +78,22 @@ def write_help(command: Any, ctx: Any, formatter: Any) -> None:
             )
 
     usage, paragraphs, examples, tables = manual(command)
+    is_root = command.name == "loom"
     formatter.write(f"{bold('Usage:')} {ctx.command_path} {usage}\n")
     for paragraph in paragraphs:
         formatter.write_paragraph()
         formatter.write_text(paragraph)
-    if command.name == "loom":
-        write_table("Start with these", [(name, command.summary(name)) for name in FIRST])
+    if is_root:
+        write_table("Everyday commands", [(name, command.summary(name)) for name in EVERYDAY])
     with formatter.section(bold("Examples")):
         formatter.write("".join(f"  {example}\n" for example in examples))
+    if is_root and not all_commands:
+        others = [name for name in command.list_commands(ctx) if name not in EVERYDAY]
+        with formatter.section(bold("Other commands")):
+            formatter.write_text(", ".join(sorted(others)))
+        write_table("Options", tables[SHARED] + tables["Options"])
+        formatter.write("\nRun `loom help --all` for every command, and `loom COMMAND --help` for one.\n")
+        return
     for heading, entries in tables.items():
         write_table(heading, entries)
     if _is_group(command):

@@ -1,9 +1,13 @@
-"""Arguments and options that several commands share. A metavar also says what the shells complete."""
+"""How commands declare their arguments and options, and the ones that several commands share.
+
+A metavar, such as NOTE or TAG, also tells the shells what to complete.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from collections.abc import Callable, Iterator
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Any, TypeVar, get_type_hints
 
 import typer
 
@@ -23,13 +27,52 @@ def flag(name: str, about: str, *short: str) -> Any:
 
 
 def without_filters(*names: str) -> Callable[[Function], Function]:
-    """For a command that takes `**filters`, and sets some of them itself."""
+    """Leave these filters out of a command's options, because the command sets them itself."""
 
     def mark(function: Function) -> Function:
         vars(function)["without_filters"] = names
         return function
 
     return mark
+
+
+def for_typer(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap a command's function in one whose signature Typer can read.
+
+    The function takes the `Session` first. If it takes `**filters`, each filter becomes an option.
+    """
+
+    def call(ctx: typer.Context, **arguments: Any) -> Any:
+        return function(ctx.obj, **arguments)
+
+    _session, *own = signature(function).parameters.values()
+    # Command modules import `Filters` only for type checking, so the name needs a stand-in here.
+    types = get_type_hints(function, localns={"Filters": Any}, include_extras=True)
+    parameters = [_parameter("ctx", typer.Context, Parameter.empty)]
+    for one in own:
+        if one.kind is Parameter.VAR_KEYWORD:
+            parameters += _filter_options(getattr(function, "without_filters", ()))
+        else:
+            parameters.append(_parameter(one.name, types[one.name], one.default))
+    call.__doc__ = function.__doc__
+    call.__annotations__ = {one.name: one.annotation for one in parameters}
+    call.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    return call
+
+
+def _parameter(name: str, annotation: Any, default: Any) -> Parameter:
+    return Parameter(name, Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
+
+
+def _filter_options(without: tuple[str, ...]) -> Iterator[Parameter]:
+    from loom_cli.index.filters import FILTERS
+
+    for name, one in FILTERS.items():
+        if one.cli is not None and name not in without:
+            spelling = "--" + name.replace("_", "-")
+            declared = typer.Option(spelling, metavar=one.metavar, help=one.about, rich_help_panel="Filters")
+            kind, default = (bool, False) if one.cli is bool else (one.cli | None, None)
+            yield _parameter(name, Annotated[kind, declared], default)
 
 
 Note = Annotated[

@@ -15,8 +15,9 @@ SECTIONS = (
     ("Agents", "agents", "context mcp"),
     ("Sharing", "sharing", "sync git export import"),
 )
-# What a newcomer needs, in the order of need. The help shows these before all others.
-FIRST = ("init", "connect", "write", "search", "read", "sync")
+# The commands that `loom --help` describes, in the order that a newcomer needs them.
+EVERYDAY = ("init", "connect", "write", "search", "read", "sync", "list", "update", "mark", "doctor")
+# The commands that have subcommands.
 GROUPS = {
     "files": "read write ls exists rm glob",
     "memory": "save get search list delete",

@@ -180,3 +180,33 @@ def test_a_notes_lines_stay_lines(loom, disk):
     disk.write("Log", "3 passed\n1 failed", slug="n")
     shown = loom.at_terminal("read", "n").finish().text
     assert [line.strip() for line in shown.splitlines()[-2:]] == ["3 passed", "1 failed"]
+
+
+def test_code_without_backticks_keeps_its_characters(loom, disk):
+    kept = [
+        "Context.__init__ calls __enter__ in pkg/__init__.py",
+        "_private_ and ___three___",
+        "2*3*4 and a**2 + b**2",
+        "src/**/test/** or **/build/** or (*.py,*.js)",
+        r"\\server\share\.config and ^\d+\.\d+",
+    ]
+    body = [*kept, r"**Bold**, *slanted*, **`code`**, snake\_case &amp; ![a &lt; b](x.png)"]
+    disk.write("Title", "\n\n".join(body), slug="n")
+    shown = loom.at_terminal("read", "n").finish().text
+    assert [line for line in kept if line not in shown] == []
+    assert "Bold, slanted, code, snake_case &" in shown
+
+
+@pytest.mark.parametrize("short_slugs", [0, 5])
+@pytest.mark.parametrize("command", ["list", "similar --text browser"])
+def test_long_slugs_leave_titles_readable(loom, disk, command, short_slugs):
+    title = "Browser checks should run in sequence"
+    slugs = ["workflow-issues/2026-05-08-browser-checks-should-run-in-sequence"]
+    slugs += [f"short-{number}" for number in range(short_slugs)]
+    for slug in slugs:
+        disk.write(title, slug=slug)
+    shown = loom.at_terminal(*command.split(), columns=80).finish().text
+    assert shown.count(title) == len(slugs)
+    assert all(slug in shown for slug in slugs)
+    assert len({line.index(title) for line in shown.splitlines() if title in line}) == 1
+    assert not short_slugs or re.search(f"short-0 +{title}", shown)

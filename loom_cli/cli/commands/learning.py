@@ -60,8 +60,8 @@ def attribute(
         bool, flag("--pending", "End the run without a verdict, and record its commits.")
     ] = False,
     commit: Annotated[
-        str | None,
-        option("--commit", "REV", "Judge the pending runs that made this commit, or any of a range."),
+        list[str] | None,
+        option("--commit", "REV", "Judge the pending runs that made this commit or range. Repeatable."),
     ] = None,
 ) -> None:
     """Credit the notes a run read with its outcome.
@@ -78,7 +78,8 @@ def attribute(
     if success + failure + pending != 1:
         raise InvalidInputError("The outcome is not clear. Give one of --success, --failure and --pending.")
     with session.in_run(begin=False) as notebook:
-        result = notebook.attribute(None if pending else success, note or (), pending=pending, commit=commit)
+        verdict = None if pending else success
+        result = notebook.attribute(verdict, note or (), pending=pending, commit=commit or None)
     session.out.emit(result, lambda: plain.rows(zip(result.notes)))
     if session.out.at_terminal():
         session.out.tell(_attributed(result, success))

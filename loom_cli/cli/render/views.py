@@ -19,7 +19,6 @@ from loom_cli.cli.render import upkeep_views as upkeep
 from loom_cli.cli.render.table import Lines, table, table_parts
 from loom_cli.cli.render.terminal import page, show, show_each, text_line
 from loom_cli.cli.render.text import count, safe_line, safe_text
-from loom_cli.notes.conflicts import find_conflict
 from loom_cli.notes.model import shorten
 from loom_cli.text.analyser import analyse, query_terms
 
@@ -34,9 +33,6 @@ if TYPE_CHECKING:
     from loom_cli.workspace.grep import GrepResult
 
 __all__ = ["learning", "trust", "upkeep"]
-
-# Rendering takes about a second for this much; longer text is shown as it is.
-_RENDERED_CHARS = 200_000
 
 
 def _states(note: ListedNote | ReadNote) -> list[str]:
@@ -112,24 +108,9 @@ def notes(listing: Listing[ListedNote] | NoteStream, empty: str, sort: str | Non
 
 
 def _rendered(text: str) -> RenderableType:
-    from rich.markdown import Markdown
+    from loom_cli.cli.render.markdown import rendered
 
-    # As Markdown, conflict markers would be a heading and a quotation.
-    if len(text) > _RENDERED_CHARS or ((found := find_conflict(text, "", 0)) and not found.is_quoted):
-        return Text(safe_text(text))
-    rendered = Markdown(safe_text(text), hyperlinks=False, code_theme="ansi_dark")
-    for block in rendered.parsed:
-        for token in (block, *(block.children or ())):
-            # An entity such as &#x202e; only becomes its character here.
-            token.content = safe_text(token.content)
-            # Rich would drop HTML, and with it text such as List<String>.
-            if token.type == "html_block":
-                token.type, token.tag = "code_block", "code"
-            elif token.type == "html_inline":
-                token.type = "text"
-            elif token.type == "softbreak":  # Or a log, and each appended line, would run together.
-                token.type = "hardbreak"
-    return rendered
+    return rendered(text)
 
 
 def markdown(text: str) -> None:
