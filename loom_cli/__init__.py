@@ -79,6 +79,7 @@ if TYPE_CHECKING:
     from loom_cli.search.hits import Hit as Hit
     from loom_cli.search.hits import SearchResults as SearchResults
     from loom_cli.search.listing import NoteStream as NoteStream
+    from loom_cli.search.request import Explanation as Explanation
     from loom_cli.search.similar import SimilarNote as SimilarNote
     from loom_cli.search.sorting import TagCount as TagCount
     from loom_cli.transfer.importer import ImportResult as ImportResult
@@ -123,6 +124,7 @@ _EXPORTS = {
     "runs.verdicts": "Judgement RunInfo UsedNote",
     "search.hits": "Hit SearchResults",
     "search.listing": "NoteStream",
+    "search.request": "Explanation",
     "search.similar": "SimilarNote",
     "search.sorting": "TagCount",
     "transfer.importer": "ImportResult",
