@@ -1,4 +1,4 @@
-"""What a scope holds at one moment."""
+"""A snapshot of a scope's entries, which can be listed and searched."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from loom_cli.memory.entry import MemoryEntry, MemoryHit
 from loom_cli.memory.folder import Folder, Row
-from loom_cli.memory.ranking import rank
 from loom_cli.results import Listing, Skipped
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.cache import from_blob
@@ -26,9 +25,11 @@ class Contents:
         return len(self._rows)
 
     def listing(self, limit: int | None = None) -> Listing[MemoryEntry]:
-        """By key."""
+        """The entries, sorted by key."""
         return Listing([row.entry() for row in self._rows[:limit]], self.skipped)
 
     def search(self, query: str, limit: int = 10) -> Listing[MemoryHit]:
+        from loom_cli.memory.ranking import rank
+
         hits = [MemoryHit(**vars(row.entry()), score=score) for row, score in rank(query, self._rows, limit)]
         return Listing(hits, self.skipped)

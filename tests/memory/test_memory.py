@@ -1,8 +1,11 @@
 """Scoped memory."""
 
+import itertools
 import json
 import math
 import random
+import subprocess
+import sys
 
 import pytest
 from fake_secrets import token
@@ -166,3 +169,34 @@ def test_what_macos_leaves_beside_an_entry_is_no_problem(disk, root):
     (root / "memories/global/._key.json").write_bytes(b"\0\5\26\7")
     assert keys(disk.memory().list()) == ["key"]
     assert [problem for problem in disk.doctor() if "memories" in problem.path] == []
+
+
+def test_equally_good_entries_stay_in_key_order(nb):
+    """Added up in the query's order, these scores would differ in their last digit."""
+    for number, counts in enumerate(itertools.permutations((1, 2, 3, 5))):
+        words = zip(("red ", "green ", "blue ", "pink "), counts, strict=True)
+        nb.memory().save(f"k{number:02}", "".join(word * count for word, count in words))
+    hits = nb.memory().search("red green blue pink", limit=24)
+    assert keys(hits) == [f"k{number:02}" for number in range(24)]
+    assert len({hit.score for hit in hits}) == 1
+
+
+def test_entries_without_any_term_match_nothing(nb):
+    assert keys(nb.memory().search("apple")) == []
+    nb.memory().save("!", "?")
+    assert keys(nb.memory().search("apple")) == []
+
+
+def test_only_a_search_loads_the_ranking_library(disk, root):
+    script = """
+import sys
+import loom_cli
+notebook = loom_cli.Notebook.open(sys.argv[1])
+memory = notebook.memory()
+for key in "abcdefgh":
+    memory.save(key, "apple")
+memory.get("a"), memory.list(), memory.delete("b"), notebook.context(), notebook.search("apple")
+assert not {"numpy", "rank_bm25"} & sys.modules.keys()
+assert memory.search("apple").results and "rank_bm25" in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script, root], check=True)
