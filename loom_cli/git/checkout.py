@@ -1,8 +1,8 @@
-"""Moves the work tree forward to a commit, so that no file of the notebook is ever half written.
+"""Fast-forwards the work tree to a commit, without ever leaving a notebook file half written.
 
-git deletes a file and then writes it, and a kill between the two leaves what looks like an edit.
-So git writes the notebook's files aside, loom renames them into place, and git then does the rest:
-other files, the branch and its hooks. A journal lets the next sync undo what was cut short.
+git updates a file by deleting it and then writing it. A kill between the two would look like an edit.
+So git writes the notebook's files to a staging folder, and loom renames them into place. git then does
+the rest: other files, the branch and its hooks. A journal lets the next sync undo an interrupted checkout.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from loom_cli.errors import GitError, LoomError
-from loom_cli.git.side import Places
+from loom_cli.git.side import RepoPaths
 from loom_cli.git.trees import Objects, changed_paths, set_entries
 from loom_cli.notes.editors import is_private_state
 from loom_cli.partition import Storage
@@ -23,30 +23,34 @@ from loom_cli.workspace.gitcmd import failure, nul_joined
 
 
 class Checkout:
-    """Callers hold the write lock of every partition."""
+    """Updates the work tree. The caller must hold the write lock of every partition."""
 
-    def __init__(self, objects: Objects, places: Places, storage: Storage, git_folder: str) -> None:
+    def __init__(self, objects: Objects, repo_paths: RepoPaths, storage: Storage, git_folder: str) -> None:
         self._objects = objects
         self._git = objects.git
-        self._places = places
+        self._repo_paths = repo_paths
         self._storage = storage
         self._top = Path(self._git.folder)
-        self._staging = self._top / places.prefix / dot_loom.ARRIVING
-        # With git's own files, where no repository can plant one. A work tree may hold several notebooks.
+        self._staging = self._top / repo_paths.prefix / dot_loom.ARRIVING
+        # The journal is in git's folder, so a commit cannot supply a forged one. Its name includes
+        # the notebook's folder, because a work tree may hold several notebooks.
         self._journal = Path(
-            git_folder, "loom-pull-" + paths.encode_name(f"/{places.prefix}"[-60:], "folder")
+            git_folder, "loom-pull-" + paths.encode_name(f"/{repo_paths.prefix}"[-60:], "folder")
         )
 
     def advance(self, old: str, new: str, readers: AbstractContextManager[object]) -> None:
-        """From the checked-out commit to a descendant. `readers` is left once the notes are in place."""
+        """Move from the checked-out commit `old` to its descendant `new`.
+
+        `readers` holds the lock that keeps runs from reading notes. It is released once they are in place.
+        """
         files = self._files(old, new)
         with self._keeping_private_state(files):
             self._advance(old, new, files, readers)
 
     @contextmanager
     def _keeping_private_state(self, files: list[str]) -> Iterator[None]:
-        """An editor's private state may be in git from before. This clone's copy outlasts the merge."""
-        disk, prefix = self._storage.backend, self._places.prefix
+        """Keep this clone's copy of an editor's private state, which someone may once have committed."""
+        disk, prefix = self._storage.backend, self._repo_paths.prefix
 
         def is_file(path: str) -> bool:
             return (self._top / prefix / path).is_file()
@@ -67,9 +71,8 @@ class Checkout:
         try:
             with readers, self._staged(new, files, old):
                 self._check_nothing_is_in_the_way(old, new, files)
-                durable.replace(
-                    durable.stage(str(self._journal.parent), f"{old} {new}".encode()), str(self._journal)
-                )
+                staged_journal = durable.stage(str(self._journal.parent), f"{old} {new}".encode())
+                durable.replace(staged_journal, str(self._journal))
                 self._put(new, files)
             tree = self._objects.tree(new)
             # git leaves a file alone if its entry in the index is already the new one.
@@ -82,15 +85,16 @@ class Checkout:
         self._journal.unlink()
 
     def undo_unfinished(self) -> None:
-        """Take back the files that arrived for a commit which the branch never reached."""
+        """Undo an interrupted checkout, which put files in place but did not move the branch."""
         if not self._journal.exists():
             return
         old, new = self._journal.read_text().split()
-        is_there = self._git.optional("cat-file", "-e", new) is not None
-        if is_there and self._git.optional("rev-parse", "-q", "--verify", "HEAD") == old:
+        commit_exists = self._git.optional("cat-file", "-e", new) is not None
+        if commit_exists and self._git.optional("rev-parse", "-q", "--verify", "HEAD") == old:
             files = self._files(old, new)
             with self._staged(new, files, old):
-                arrived = list(filter(self._is_as_staged, files))  # Any other has been edited since.
+                # A file that differs from the new commit's never arrived, or has been edited since.
+                arrived = list(filter(self._is_as_staged, files))
             with self._staged(old, arrived, new):
                 self._put(old, arrived)
             tree = self._objects.tree(old)
@@ -98,32 +102,35 @@ class Checkout:
         self._journal.unlink()
 
     def _files(self, old: str, new: str) -> list[str]:
-        """The regular files of the notebook that differ. Links, and what takes their place, are git's."""
+        """The notebook's regular files that differ. Links, and whatever replaces them, are left to git."""
         trees = self._objects.tree(old), self._objects.tree(new)
-        changed = [path for path in changed_paths(*trees) if self._places.split(path)[1]]
+        changed = [path for path in changed_paths(*trees) if self._repo_paths.split(path)[1]]
         special = {path for path in changed for tree in trees if path in tree and not tree[path].is_file}
-        # git would stumble over a file that stands where it expects to empty a folder.
-        left = {
+        # A file that replaces a folder is left to git too: git would fail to empty the folder otherwise.
+        parents_of_deleted = {
             path[:at]
             for path in changed
             if path not in trees[1]
             for at in range(len(path))
             if path[at] == "/"
         }
-        special |= left.intersection(changed)
+        special |= parents_of_deleted.intersection(changed)
         below = tuple(f"{path}/" for path in special)
         return [path for path in changed if path not in special and not path.startswith(below)]
 
     @contextmanager
-    def _staged(self, commit: str, files: list[str], present: str) -> Iterator[None]:
-        """Have git write a commit's version of these files aside, through the user's filters."""
+    def _staged(self, commit: str, files: list[str], checked_out: str) -> Iterator[None]:
+        """Have git write a commit's version of these files to the staging folder, with the user's filters."""
         tree = self._objects.tree(commit)
         wanted = {path: tree[path] for path in files if path in tree}
-        self._storage.backend.status(dot_loom.ARRIVING + "/x")  # Refuses a link on the way.
+        self._storage.backend.status(dot_loom.ARRIVING + "/x")  # Raises if the path goes through a link.
         shutil.rmtree(self._staging, ignore_errors=True)
         self._staging.mkdir()
         try:
-            with self._objects.under_rules_of(commit, present) as objects, objects.index_of(wanted) as git:
+            with (
+                self._objects.with_attributes_of(commit, checked_out) as objects,
+                objects.index_of(wanted) as git,
+            ):
                 aside = f"--prefix={self._staging.as_posix()}/"
                 git.output("checkout-index", "-z", "--stdin", aside, stdin=nul_joined(wanted))
             durable.sync_files([str(self._staging / path) for path in wanted])
@@ -148,9 +155,13 @@ class Checkout:
         self._git.attempt("update-index", "-q", "--refresh")
         done = self._git.attempt("read-tree", "--dry-run", "--no-recurse-submodules", "-m", "-u", old, new)
         if done.returncode:
-            own = self._git.names("diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", old, "--")
-            own += self._git.names("ls-files", "-z", "--others", "--exclude-standard")
-            if clashes := sorted(set(own).intersection(changed_paths(before, self._objects.tree(new)))):
+            uncommitted = self._git.names(
+                "diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", old, "--"
+            )
+            uncommitted += self._git.names("ls-files", "-z", "--others", "--exclude-standard")
+            incoming = changed_paths(before, self._objects.tree(new))
+            clashes = sorted(set(uncommitted).intersection(incoming))
+            if clashes:
                 more = f" and {len(clashes) - 1} more" if len(clashes) > 1 else ""
                 raise GitError(
                     f"Nothing was merged or pushed: the pull would overwrite your uncommitted work in "
@@ -163,7 +174,7 @@ class Checkout:
         tree = self._objects.tree(commit)
         by_partition: dict[str, dict[str, str | None]] = {}
         for path in files:
-            prefix, inside = self._places.split(path)
+            prefix, inside = self._repo_paths.split(path)
             by_partition.setdefault(prefix, {})[inside] = str(self._staging / path) if path in tree else None
         for prefix, sources in by_partition.items():
-            self._storage.partition(self._places.folder(prefix)).store.receive(sources)
+            self._storage.partition(self._repo_paths.folder(prefix)).store.receive(sources)

@@ -6,7 +6,8 @@ import os
 from collections.abc import Callable
 
 from loom_cli.errors import GitError
-from loom_cli.git.side import Key, Places
+from loom_cli.git.side import CitationKey, RepoPaths
+from loom_cli.git.text_merge import changed_differently
 from loom_cli.git.tree_merge import LeftToGitError, TreeMerge, with_revived
 from loom_cli.git.trees import Objects, Tree
 from loom_cli.notes.editors import is_private_state
@@ -15,34 +16,34 @@ from loom_cli.workspace.gitcmd import Git, failure
 
 
 def merge_commits(
-    objects: Objects, places: Places, base: str | None, ours: str, theirs: str, in_use: set[Key]
+    objects: Objects,
+    repo_paths: RepoPaths,
+    base: str | None,
+    ours: str,
+    theirs: str,
+    in_use: set[CitationKey],
 ) -> tuple[str, TreeMerge]:
-    """The merged commit, and what became of the notes. Raises LeftToGitError or ConflictError."""
+    """The merged commit, and the merge's report on the notes. Raises LeftToGitError or ConflictError."""
     git = objects.git
     trees = [objects.tree(commit) for commit in (base, ours, theirs)]
     if base is None:
-        _check_started_apart(git, places, trees[1], trees[2])
-    is_looms = _looms_files(objects, places, *trees)
+        _check_started_apart(git, repo_paths, trees[1], trees[2])
+    is_looms = _looms_files(objects, repo_paths, *trees)
     own = [{path: blob for path, blob in tree.items() if is_looms(path)} for tree in trees]
     rest = [
         {path: blob for path, blob in tree.items() if path not in looms}
         for tree, looms in zip(trees, own, strict=True)
     ]
-    # Of an editor's private state that both sides committed, either version will do.
-    rest[1] |= {
-        path: blob
-        for path, blob in rest[2].items()
-        if rest[1].get(path, blob) != blob != rest[0].get(path) and path.startswith(places.prefix)
-        if is_private_state(path.removeprefix(places.prefix), lambda file: places.prefix + file in trees[1])
-    }
-    ancestor = with_revived(objects, places, base, own[0], own[1], own[2]) if base else own[0]
-    notes = TreeMerge(objects, places, ancestor, own[1], own[2], in_use)
+    # If both sides changed an editor's private state, either version will do. Take theirs.
+    rest[1] |= _contested_private_state(repo_paths, rest[0], rest[1], rest[2], all_ours=trees[1])
+    ancestor = with_revived(objects, repo_paths, base, own[0], own[1], own[2]) if base else own[0]
+    notes = TreeMerge(objects, repo_paths, ancestor, own[1], own[2], in_use)
     merged = notes.run()
     if ours == base or rest[1] == rest[2]:
         merged |= rest[2]
     else:
-        # git sees loom's files as unchanged, so that it takes none of them for a rename.
-        by_git = _merge_by_git(objects, places, {ours: own[0] | rest[1], theirs: own[0] | rest[2]})
+        # Give git the base version of loom's files on both sides, so that it detects no renames among them.
+        by_git = _merge_by_git(objects, repo_paths, {ours: own[0] | rest[1], theirs: own[0] | rest[2]})
         merged |= {path: blob for path, blob in by_git.items() if not is_looms(path)}
     _check_no_file_is_a_folder(merged)
     if ours == base and merged == trees[2]:
@@ -53,14 +54,31 @@ def merge_commits(
     return git.text("commit-tree", *details, objects.write_tree(merged)), notes
 
 
-def _check_started_apart(git: Git, places: Places, ours: Tree, theirs: Tree) -> None:
-    """Without a common commit, only two notebooks that were started apart are merged."""
+def _contested_private_state(
+    repo_paths: RepoPaths, base: Tree, ours: Tree, theirs: Tree, all_ours: Tree
+) -> Tree:
+    """Their version of each file of an editor's private state that they changed and we have differently."""
+
+    def is_file(inside: str) -> bool:
+        return repo_paths.prefix + inside in all_ours
+
+    return {
+        path: blob
+        for path, blob in theirs.items()
+        if path in ours and blob not in (ours[path], base.get(path))
+        if path.startswith(repo_paths.prefix)
+        and is_private_state(path.removeprefix(repo_paths.prefix), is_file)
+    }
+
+
+def _check_started_apart(git: Git, repo_paths: RepoPaths, ours: Tree, theirs: Tree) -> None:
+    """Refuse unrelated histories, unless they are two notebooks that were started separately."""
     apart = "Nothing was merged: this branch and the remote's share no commit"
     if git.text("rev-parse", "--is-shallow-repository") == "true":
         raise GitError(f"{apart} in this shallow clone. Run `git fetch --unshallow`, and sync again.")
-    if all(any(not places.split(path)[1] for path in tree) for tree in (ours, theirs)):
+    if all(any(not repo_paths.split(path)[1] for path in tree) for tree in (ours, theirs)):
         raise GitError(f"{apart}. Check the remote, or fetch more history.")
-    if theirs and places.prefix + dot_loom.CONFIG not in theirs:
+    if theirs and repo_paths.prefix + dot_loom.CONFIG not in theirs:
         raise GitError(
             f"{apart}, and the remote has no notebook in this place. Check the remote. If it is the right "
             "one, merge it once with `git pull --no-rebase --allow-unrelated-histories`."
@@ -68,21 +86,26 @@ def _check_started_apart(git: Git, places: Places, ours: Tree, theirs: Tree) -> 
 
 
 def _looms_files(
-    objects: Objects, places: Places, base: Tree, ours: Tree, theirs: Tree
+    objects: Objects, repo_paths: RepoPaths, base: Tree, ours: Tree, theirs: Tree
 ) -> Callable[[str], bool]:
-    """A note or memory that the user's attributes give to another merge driver, or to none, is git's."""
+    """A test for the paths that loom merges.
+
+    A note or memory is left to git if the user's attributes give it another merge driver, or none.
+    """
     contested = (
         path
         for path in ours.keys() & theirs.keys()
-        if base.get(path) != ours[path] != theirs[path] != base.get(path)
-        if places.is_note(path) or paths.is_memory_entry(places.split(path)[1])
+        if changed_differently(base.get(path), ours[path], theirs[path])
+        if repo_paths.is_note(path) or paths.is_memory_entry(repo_paths.split(path)[1])
     )
-    taken = {path for path, driver in objects.attributes(contested, "merge") if driver not in ("loom", "set")}
-    return lambda path: path not in taken and places.is_looms(path)
+    for_git = {
+        path for path, driver in objects.attributes(contested, "merge") if driver not in ("loom", "set")
+    }
+    return lambda path: path not in for_git and repo_paths.is_looms(path)
 
 
-def _merge_by_git(objects: Objects, places: Places, sides: dict[str, Tree]) -> Tree:
-    """git's merge of two trees, each standing in for a commit."""
+def _merge_by_git(objects: Objects, repo_paths: RepoPaths, sides: dict[str, Tree]) -> Tree:
+    """Have git merge two trees. `sides` maps each side's commit to the tree to merge in its place."""
     git = objects.git
     stand_ins = [
         git.text("commit-tree", "-p", commit, "-m", "Stand-in", objects.write_tree(tree))
@@ -94,8 +117,10 @@ def _merge_by_git(objects: Objects, places: Places, sides: dict[str, Tree]) -> T
         raise failure("merge-tree", done)
     head, _, messages = os.fsdecode(done.stdout).partition("\0\0")
     conflicts = _conflicts(messages) if done.returncode else []
-    # In the notebook a change outlives a deletion, and git has left the changed file in the tree.
-    real = [(path, kind) for path, kind in conflicts if kind != "modify/delete" or not places.split(path)[1]]
+    # In the notebook a change wins over a deletion, and git has already kept the changed file.
+    real = [
+        (path, kind) for path, kind in conflicts if kind != "modify/delete" or not repo_paths.split(path)[1]
+    ]
     if real or (done.returncode and not conflicts):
         named = ", ".join(f"'{path}' ({kind})" for path, kind in real[:3])
         raise LeftToGitError(f"git cannot merge {named or 'the other files'}, which both clones changed.")

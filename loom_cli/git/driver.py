@@ -30,7 +30,7 @@ class GitSetup(Result):
 
 
 def open_repository(backend: Backend) -> Git:
-    """git in the notebook's folder. Raises GitError if that is not in a work tree."""
+    """A `Git` that runs in the notebook's folder. Raises GitError if that is not in a work tree."""
     if backend.root is None:
         raise GitError("A notebook in memory cannot use git. Open one on disk.")
     git = Git(backend.root)
@@ -47,9 +47,10 @@ def open_repository(backend: Backend) -> Git:
 
 
 def install(backend: Backend) -> GitSetup:
-    """Define the driver in this clone, and see that git carries all of the notebook. Safe to repeat."""
+    """Define the driver in this clone, and make git track all of the notebook. Safe to repeat."""
     git = open_repository(backend)
-    # By full path, for cron's bare PATH. -P keeps the repository's own files off the import path.
+    # Python is named by its full path, because cron has a minimal PATH.
+    # -P keeps the repository's own files off the import path.
     python = shlex.quote(Path(sys.executable).as_posix()).replace("%", "%%")
     command = " ".join([python, "-P", "-m loom_cli git merge-driver -- %O %A %B %P"])
     with backend.lock():
@@ -62,9 +63,10 @@ def install(backend: Backend) -> GitSetup:
 
 
 def _configure(git: Git, key: str, value: str) -> None:
-    """Worktrees share the file, and git does not wait for its lock."""
+    """Set a git option, with retries: worktrees share the config file, and git does not wait for its lock."""
     for _ in range(20):
-        if b"could not lock" not in (done := git.attempt("config", "--local", key, value)).stderr:
+        done = git.attempt("config", "--local", key, value)
+        if b"could not lock" not in done.stderr:
             break
         time.sleep(0.05)
     if done.returncode:
@@ -75,30 +77,38 @@ def run_driver(base: str, ours: str, theirs: str, path: str) -> bool:
     """Merge three versions of the file at `path` into `ours`, and say whether that was clean."""
     with failing_as("merge", path):
         old, mine, other = (Path(name).read_bytes() for name in (base, ours, theirs))
-        # git hands a driver what it stores, which a filter such as git-crypt's has made unreadable.
+        # A driver gets the files as git stores them, which a filter such as git-crypt may have encrypted.
         objects = Objects(Git("."))
-        if is_converted := objects.git.optional("rev-parse", "--git-dir") and objects.converted([path]):
+        in_repository = objects.git.optional("rev-parse", "--git-dir")
+        is_converted = bool(in_repository and objects.converted([path]))
+        if is_converted:
             old, mine, other = (data and objects.smudged(path, data) for data in (old, mine, other))
         if suffix_of(path):
             merged = _merge_and_keep_sides(path, old, mine, other)
-        elif (entry := merge_memory(mine, other)) is not None:
-            merged = MergedFile(entry, True)
         else:
-            text = merge_text(*(data.decode(errors="surrogateescape") for data in (old, mine, other)))
-            merged = MergedFile(text.text.encode(errors="surrogateescape"), text.is_clean)
+            merged = _merge_memory_or_text(old, mine, other)
         Path(ours).write_bytes(objects.cleaned(path, merged.data) if is_converted else merged.data)
     return merged.is_clean
 
 
+def _merge_memory_or_text(base: bytes, ours: bytes, theirs: bytes) -> MergedFile:
+    entry = merge_memory(ours, theirs)
+    if entry is not None:
+        return MergedFile(entry, True)
+    merged = merge_text(*(data.decode(errors="surrogateescape") for data in (base, ours, theirs)))
+    return MergedFile(merged.text.encode(errors="surrogateescape"), merged.is_clean)
+
+
 def _merge_and_keep_sides(path: str, *versions: bytes) -> MergedFile:
+    """Merge a note. During `git merge`, also save each side's text as a revision."""
     base, ours, theirs = (NoteFile(path, data) for data in versions)
-    # The other side's history has not arrived yet, so only a note's own count can number it.
+    # The other side's revisions have not arrived yet, so each side is numbered from its own header.
     sides = [(next_number(note, 0), note.data) for note in (ours, theirs)]
-    # Only `git merge` sets GITHEAD_*. In a rebase, a later commit may add these same files.
+    # Only `git merge` sets GITHEAD_*. A rebase gets no revisions, since a later commit may add the same ones.
     heads = [name.removeprefix("GITHEAD_") for name in os.environ if name.startswith("GITHEAD_")]
 
     def is_arriving(side: tuple[int, bytes]) -> bool:
-        """As after a squash. git would stop at finding the file there, untracked."""
+        """Whether the merge brings this revision, as after a squash. An untracked copy would stop git."""
         revision = revision_for(slug_of(path), *side).path
         return any(Git(".").optional("cat-file", "-e", f"{head}:{revision}") is not None for head in heads)
 

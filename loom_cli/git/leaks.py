@@ -18,24 +18,24 @@ _REDACT = hint(" Take them out of notes with {} and of other files by hand", Com
 
 
 class Leaks:
-    """Each file is named once in a sync."""
+    """The checks for secrets during one sync. Each file is reported at most once."""
 
     def __init__(self, guard: Guard) -> None:
         self._guard = guard
-        self._named: set[str] = set()
+        self._reported: set[str] = set()
 
     def check_files(self, backend: Backend, changed: Iterable[str]) -> None:
-        """Before these files of the notebook are committed."""
+        """Warn of secrets in files that are about to be committed, or raise SecretError."""
+        if not self._guard.is_on:
+            return
         places = []
-        for path in changed if self._guard.is_on else ():
+        for path in changed:
+            if path in self._reported:
+                continue
             with suppress(LoomError):
-                data = b"" if path in self._named else backend.read(path, limits.FILE_BYTES)
-                if path not in self._named and (in_name := find_secrets(path)) and backend.kind(path):
-                    self._named.add(path)
-                    places.append(f"the name of {masked(path)} ({in_name[0].kind})")
-                elif not is_binary(data) and (found := next(located(TextFile(data).text), None)):
-                    self._named.add(path)
-                    places.append(f"{masked(path)}:{found[1]} ({found[0]})")
+                if place := _first_secret(backend, path):
+                    self._reported.add(path)
+                    places.append(place)
         if places and self._guard.refuses:
             raise SecretError(
                 f"Nothing was committed or pushed, since there are secrets in {listed(places)}."
@@ -50,7 +50,7 @@ class Leaks:
             )
 
     def check_commits(self, git: Git, prefix: str, ours: str, published: Iterable[str]) -> None:
-        """Before earlier commits are pushed. One can hold a secret that its file no longer does."""
+        """The same for unpushed commits, which can hold a secret that has since left its file."""
         if not self._guard.is_on:
             return
         options = "--patch", "--unified=0", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames"
@@ -65,14 +65,13 @@ class Leaks:
                 commit = line.removeprefix("commit ")
             elif line.startswith("+++ ") and before.startswith("--- "):
                 path = line[4:].rstrip("\t")
-            elif line.startswith("+") and path not in self._named:
+            elif line.startswith("+") and path not in self._reported:
                 added.setdefault((path, commit), []).append(line[1:])
             before = line
-        places = [
-            f"{masked(path)} in commit {commit} ({found[0].kind})"
-            for (path, commit), lines in added.items()
-            if (found := find_secrets("\n".join(lines)))
-        ]
+        places = []
+        for (path, commit), lines in added.items():
+            if found := find_secrets("\n".join(lines)):
+                places.append(f"{masked(path)} in commit {commit} ({found[0].kind})")
         if places and self._guard.refuses:
             raise SecretError(
                 f"Nothing was pushed, since commits that the remote lacks hold secrets: {listed(places)}. "
@@ -82,3 +81,15 @@ class Leaks:
             )
         for place in places:
             self._guard.warn(f"A secret is being shared in {place}. Replace the key.")
+
+
+def _first_secret(backend: Backend, path: str) -> str | None:
+    """Describe the first secret in a file's name or text, without showing it."""
+    data = backend.read(path, limits.FILE_BYTES)
+    in_name = find_secrets(path)
+    if in_name and backend.kind(path):
+        return f"the name of {masked(path)} ({in_name[0].kind})"
+    if not is_binary(data):
+        for kind, line in located(TextFile(data).text):
+            return f"{masked(path)}:{line} ({kind})"
+    return None

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from loom_cli import limits
 from loom_cli.errors import ConflictError, LoomError
-from loom_cli.git.side import Places
+from loom_cli.git.side import RepoPaths
 from loom_cli.hints import Command, hint
 from loom_cli.notes.conflicts import took_the_place_of_a_side
 from loom_cli.notes.document import Document
@@ -17,29 +17,38 @@ from loom_cli.workspace.text import TextFile
 
 
 def check_no_markers(
-    backend: Backend, places: Places, changed: Iterable[str], committed: Callable[[str], bytes] | None = None
+    backend: Backend,
+    repo_paths: RepoPaths,
+    changed: Iterable[str],
+    committed: Callable[[str], bytes] | None = None,
 ) -> None:
     """Raise ConflictError if one of these files of the repository holds a conflict now.
 
-    `committed` gives a file's earlier content, by which a conflict in a code block is told from an example.
+    `committed` returns a file's last committed content. With it, a real conflict inside a code block can be
+    told from an example of one.
     """
     marked, fenced = [], []
     for path in changed:
-        # One that is deleted, is not a file or is huge holds none. A revision may: it is the past.
+        inside = path.removeprefix(repo_paths.prefix)
+        if paths.in_history(inside):
+            continue  # A revision may keep a past conflict.
+        # A file that is deleted, is not a regular file or is too large counts as having no conflict.
         with suppress(LoomError):
-            if not paths.in_history(inside := path.removeprefix(places.prefix)):
-                data = backend.read(inside, limits.NOTE_BYTES)
-                if b"<" not in data or not (found := (document := Document(path, data)).conflict):
-                    continue
-                if not found.is_quoted:
-                    marked.append(path)
-                elif committed and took_the_place_of_a_side(
-                    document.file.text, TextFile(committed(path)).text
-                ):
-                    fenced.append(path)
-    if notes := [places.slug(path) for path in marked if places.is_note(path)]:
+            data = backend.read(inside, limits.NOTE_BYTES)
+            if b"<" not in data:
+                continue
+            document = Document(path, data)
+            conflict = document.conflict
+            if not conflict:
+                continue
+            if not conflict.is_quoted:
+                marked.append(path)
+            elif committed and took_the_place_of_a_side(document.file.text, TextFile(committed(path)).text):
+                fenced.append(path)
+    if notes := [repo_paths.slug(path) for path in marked if repo_paths.is_note(path)]:
         raise unsettled(notes)
-    if marked := marked + fenced:
+    marked += fenced
+    if marked:
         raise ConflictError(
             f"Nothing was committed, since there are conflict markers in {', '.join(marked[:5])}. Settle the "
             "conflict, or commit the file with git if they are meant. Then sync again."

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from loom_cli import times
 from loom_cli.errors import InvalidInputError, LoomError
-from loom_cli.git.text_merge import Merged, merge_text
+from loom_cli.git.text_merge import MergedText, changed_differently, merge_text
 from loom_cli.notes.changes import as_spelled
 from loom_cli.notes.document import body_digest
 from loom_cli.notes.labels import label_key, read_tags
@@ -26,9 +26,11 @@ def merge_note(base: NoteFile, ours: NoteFile, theirs: NoteFile, revision: int) 
     sides = base, ours, theirs
     old, mine, other = (_with_lf(note, note.file.raw[note.body_start :]) for note in sides)
     if not base.data and ours.id and ours.id == theirs.id:
-        # After a squash or a cherry-pick, git knows no common state of a note that one side has added to.
+        # After a squash or a cherry-pick, git has no base for the note. If one side only added
+        # to the other's text, that text serves as the base.
         earlier, later = (mine, other) if _revision(ours) < _revision(theirs) else (other, mine)
-        old = earlier if _revision(ours) != _revision(theirs) and later.startswith(earlier) else old
+        if _revision(ours) != _revision(theirs) and later.startswith(earlier):
+            old = earlier
     body = merge_text(old, mine, other, appends=bool(base.data), label=ours.conflict_label)
     if ours.fence == theirs.fence == "---" and not any(note.has_broken_header for note in sides):
         with suppress(LoomError):
@@ -43,7 +45,7 @@ def merge_note(base: NoteFile, ours: NoteFile, theirs: NoteFile, revision: int) 
     try:
         data = ours.file.encode(text)
     except InvalidInputError:
-        # The other side brought characters that ours cannot hold.
+        # The other side added characters that our file's encoding lacks, so fall back to UTF-8.
         data = text.encode(errors="surrogateescape")
     return MergedFile(data, head.is_clean and body.is_clean)
 
@@ -57,15 +59,14 @@ def _with_lf(note: NoteFile, text: str) -> str:
 
 
 def _settled_fields(
-    base: NoteFile, ours: NoteFile, theirs: NoteFile, body: Merged, revision: int
+    base: NoteFile, ours: NoteFile, theirs: NoteFile, body: MergedText, revision: int
 ) -> dict[str, NewValue]:
     """Values for the keys that have one right answer when both sides changed them."""
     earlier, later = sorted((ours, theirs), key=lambda note: (note.times["updated_at"] or "", note.etag))
     fields: dict[str, NewValue] = {}
 
     def both_changed(key: str) -> bool:
-        old, mine, other = (note.header.get(key) for note in (base, ours, theirs))
-        return old != mine != other != old
+        return changed_differently(base.header.get(key), ours.header.get(key), theirs.header.get(key))
 
     for key, choose in (
         ("updated_at", max),
@@ -73,10 +74,13 @@ def _settled_fields(
         ("created_at", min),
         ("archived_at", min),
     ):
-        if both_changed(key) and all(moments := [note.times[key] or "" for note in (ours, theirs)]):
-            fields[key] = Bare(choose(moments))
+        if both_changed(key):
+            moments = [note.times[key] or "" for note in (ours, theirs)]
+            if all(moments):
+                fields[key] = Bare(choose(moments))
     if both_changed("archived_at") and ours.is_archived != theirs.is_archived:
-        fields["archived_at"] = Bare(moment) if (moment := later.times["archived_at"]) else None
+        archived_at = later.times["archived_at"]
+        fields["archived_at"] = Bare(archived_at) if archived_at else None
     for key in filter(both_changed, ("cited_count", "success_count")):
         old, mine, other = (note.number(key) or 0 for note in (base, ours, theirs))
         fields[key] = Bare(max(mine + other - old, 0))
@@ -87,12 +91,7 @@ def _settled_fields(
     if both_changed("about") and (ours.ties or theirs.ties):
         fields["about"] = _merged_ties(base, earlier, later) or None
     if both_changed("tags"):
-        dropped = set(map(label_key, base.tags)) - (
-            set(map(label_key, ours.tags)) & set(map(label_key, theirs.tags))
-        )
-        fields["tags"] = as_spelled(
-            [tag for tag in read_tags(ours.tags + theirs.tags) if label_key(tag) not in dropped], ours
-        )
+        fields["tags"] = as_spelled(_merged_tags(base, ours, theirs), ours)
     if ours.is_managed and theirs.is_managed:
         # A hand edit on either side must still show as one, or prune would overlook it.
         by_hand = ours.is_hand_written or theirs.is_hand_written or not body.is_clean
@@ -102,8 +101,15 @@ def _settled_fields(
     return fields
 
 
+def _merged_tags(base: NoteFile, ours: NoteFile, theirs: NoteFile) -> list[str]:
+    """The tags of both sides, without those that either side removed."""
+    old, mine, other = (set(map(label_key, note.tags)) for note in (base, ours, theirs))
+    removed = old - (mine & other)
+    return [tag for tag in read_tags(ours.tags + theirs.tags) if label_key(tag) not in removed]
+
+
 def _merged_ties(base: NoteFile, earlier: NoteFile, later: NoteFile) -> list[str]:
-    """File by file. Where both sides changed the ties to one, the later stands."""
+    """Merge ties file by file. If both sides changed the ties to a file, the later change wins."""
     merged = []
     for path in dict.fromkeys(tie.path for tie in later.ties + earlier.ties):
         old, first, last = (
@@ -121,15 +127,16 @@ def _blocks(note: NoteFile) -> dict[tuple[str, str], str]:
     for field in note.header.fields:
         start = max(len(source[: field.start].rstrip(" ")), taken)
         blocks["after", previous] = source[taken:start]
-        previous = field.key + "'" * (("key", field.key) in blocks)
+        is_repeated = ("key", field.key) in blocks
+        previous = field.key + "'" if is_repeated else field.key
         taken = line_end(source, field.end)
         blocks["key", previous] = source[start:taken]
     blocks["after", previous] = source[taken:]
     return {name: _with_lf(note, text) for name, text in blocks.items()}
 
 
-def _merge_headers(base: NoteFile, ours: NoteFile, theirs: NoteFile) -> Merged:
-    """Key by key, since to git even changes on neighbouring lines conflict."""
+def _merge_headers(base: NoteFile, ours: NoteFile, theirs: NoteFile) -> MergedText:
+    """Merge key by key, because git treats even changes on neighbouring lines as a conflict."""
     old, mine, other = map(_blocks, (base, ours, theirs))
     pieces = []
     for name in mine | other:
@@ -140,19 +147,19 @@ def _merge_headers(base: NoteFile, ours: NoteFile, theirs: NoteFile) -> Merged:
         )
         piece = merge_text(*texts)
         if not piece.is_clean and (agree or kind == "after"):
-            piece = Merged(texts[1] if agree else texts[1] + texts[2], True)
+            piece = MergedText(texts[1] if agree else texts[1] + texts[2], True)
         pieces.append(piece)
     raw = ours.file.raw
     opening, closing = (
         _with_lf(ours, text) for text in (raw[: ours.header_start], raw[ours.header_end : ours.body_start])
     )
-    return Merged(
+    return MergedText(
         opening + "".join(piece.text for piece in pieces) + closing, all(piece.is_clean for piece in pieces)
     )
 
 
 def merge_memory(ours: bytes, theirs: bytes) -> bytes | None:
-    """The later save wins, as it would in one clone. None if either is not an entry."""
+    """The later save wins, as it would in one clone. None if either file is not a memory entry."""
     try:
         entries = [parse_object(data) for data in (ours, theirs)]
     except InvalidInputError:
@@ -160,5 +167,6 @@ def merge_memory(ours: bytes, theirs: bytes) -> bytes | None:
     latest = max(
         entries, key=lambda entry: (times.normal_time(entry.get("updated_at")) or "", dump_object(entry))
     )
+    # "9" sorts after every date, so an entry without one comes last.
     first = min(entries, key=lambda entry: times.normal_time(entry.get("created_at")) or "9")
     return dump_object(latest | {"created_at": first.get("created_at")}, indent=2)

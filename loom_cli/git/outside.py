@@ -13,11 +13,11 @@ _COMMITS_AT_ONCE = 500
 
 
 def foreign_commits(git: Git, prefix: str, ours: str, tip: str | None, published: Sequence[str]) -> list[str]:
-    """The commits, as hash and subject, that stand in the way of pushing `ours` over `tip`.
+    """The commits, as hash and subject, that would change other files if `ours` were pushed over `tip`.
 
-    Outside the notebook, each new commit must equal a parent, and the last must equal `tip`. So
-    neither a merge nor a change that was later reverted gets by. `published` are the commits that
-    are not new.
+    Outside the notebook, each new commit must equal one of its parents, and `ours` must equal `tip`.
+    This also catches a merge, and a change that was later reverted. `published` are commits that the
+    remote already has.
     """
     if not prefix:
         return []
@@ -42,20 +42,22 @@ def foreign_commits(git: Git, prefix: str, ours: str, tip: str | None, published
 
 
 def _outside_trees(git: Git, prefix: str, commits: list[str]) -> dict[str, tuple[bytes, ...]]:
-    """For each commit, the entries of each folder above the notebook, but for the one that leads to it."""
+    """For each commit, the tree entries of all folders above the notebook, except those on its path."""
     names = prefix.rstrip("/").split("/")
     entry = re.compile(rb"(?s)(\d+ [^\0]*)\0.{%d}" % (len(commits[0]) // 2))
-    # Long histories repeat their entries, which are then held once.
-    shared: dict[bytes, bytes] = {}
+    # Most entries are the same in every commit. Keeping one copy of each saves memory.
+    interned: dict[bytes, bytes] = {}
     outside: dict[str, tuple[bytes, ...]] = dict.fromkeys(commits, ())
     for start in range(0, len(commits), _COMMITS_AT_ONCE):
         batch = commits[start : start + _COMMITS_AT_ONCE]
         for depth, name in enumerate(names):
-            folder, way_in = "/".join(names[:depth]), b"40000 " + os.fsencode(name)
+            folder, towards_notebook = "/".join(names[:depth]), b"40000 " + os.fsencode(name)
             trees = read_objects(git, (f"{commit}:{folder}" for commit in batch))
             for commit, (kind, data) in zip(batch, trees, strict=True):
                 others = (
-                    b"%d/%s" % (depth, found[0]) for found in entry.finditer(data) if found[1] != way_in
+                    b"%d/%s" % (depth, found[0])
+                    for found in entry.finditer(data)
+                    if found[1] != towards_notebook
                 )
-                outside[commit] += tuple(shared.setdefault(one, one) for one in others if kind == "tree")
+                outside[commit] += tuple(interned.setdefault(one, one) for one in others if kind == "tree")
     return outside

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from itertools import islice, pairwise
+from itertools import pairwise
 
 from loom_cli.workspace.gitcmd import Git
 
-# How the reflog names the end of any rebase, also within a pull, and an amendment.
+# The reflog's labels for the end of a rebase (also within a pull), and for an amended commit.
 _REWRITES = ("(finish)", "(amend)")
 _MOST_REWRITES = 5
 
@@ -17,11 +17,14 @@ def undoes_a_rewrite(git: Git, prefix: str, branch: str, theirs: str) -> bool:
         return False
     ref = f"refs/heads/{branch}"
     log = git.optional("log", "--walk-reflogs", "--no-show-signature", "-n100", "--format=%H %gs", ref, "--")
-    moves = [line.partition(" ") for line in (log or "").splitlines()]
-    rewrites = (
-        (old[0], new[0]) for new, old in pairwise(moves) if new[2].partition(": ")[0].endswith(_REWRITES)
-    )
-    for before, after in islice(rewrites, _MOST_REWRITES):
+    entries = [line.partition(" ") for line in (log or "").splitlines()]
+    rewrites = []
+    # The reflog lists the newest entry first.
+    for (after, _, subject), (before, _, _) in pairwise(entries):
+        action = subject.partition(": ")[0]
+        if action.endswith(_REWRITES):
+            rewrites.append((before, after))
+    for before, after in rewrites[:_MOST_REWRITES]:
         shared = git.optional("merge-base", before, theirs)
         outside = "--", f":(top,exclude,literal){prefix}"
         if shared and git.optional("rev-list", "-n1", shared, "--not", after, ref, *outside):

@@ -17,19 +17,19 @@ from loom_cli.notes.model import NoteFile
 from loom_cli.notes.moves import parse_move
 from loom_cli.workspace import dot_loom, paths
 
-#: A partition, as a prefix of paths, and the key by which a note in it is cited.
-Key = tuple[str, str]
+#: Identifies a note across partitions: its partition's path prefix, and the key that citations use for it.
+CitationKey = tuple[str, str]
 
 
-class Places:
-    """Tells what a path of the repository is to the notebook, whose folder is `prefix`."""
+class RepoPaths:
+    """Interprets the repository's paths for the notebook, whose folder in the repository is `prefix`."""
 
     def __init__(self, prefix: str, layout: Layout) -> None:
         self.prefix = prefix
         self._layout = layout
 
     def split(self, path: str) -> tuple[str, str]:
-        """A path's partition, as a prefix of it, and the rest. Outside the notebook there is no rest."""
+        """Split a path into its partition's prefix and the rest. The rest is empty outside the notebook."""
         if not path.startswith(self.prefix):
             return path, ""
         rest = paths.split_partition(path[len(self.prefix) :])[1]
@@ -39,7 +39,7 @@ class Places:
         return self._layout.is_note(self.split(path)[1])
 
     def is_looms(self, path: str) -> bool:
-        """Whether loom has rules of its own for merging a file. All others are git's to merge."""
+        """Whether loom has rules of its own for merging a file. git merges all other files."""
         inside = self.split(path)[1]
         return bool(inside) and (
             self._layout.is_note(inside)
@@ -57,17 +57,19 @@ class Places:
         """A partition's folder in the notebook, from its prefix in the repository."""
         return partition[len(self.prefix) :].rstrip("/")
 
-    def keys(self, path: str, note_id: str | None) -> set[Key]:
+    def keys(self, path: str, note_id: str | None) -> set[CitationKey]:
         partition, rest = self.split(path)
         return {(partition, key) for key in note_keys(note_id, slug_of(rest))}
 
 
 class Side:
-    """`in_use` holds the notes that this side's open runs have read, and may yet cite."""
+    """One side of a merge. `in_use` holds the notes that its open runs have read, and may yet cite."""
 
-    def __init__(self, objects: Objects, places: Places, base: Tree, tree: Tree, in_use: set[Key]) -> None:
+    def __init__(
+        self, objects: Objects, repo_paths: RepoPaths, base: Tree, tree: Tree, in_use: set[CitationKey]
+    ) -> None:
         self._objects = objects
-        self._places = places
+        self._repo_paths = repo_paths
         self._base = base
         self._in_use = in_use
         self.tree = tree
@@ -82,30 +84,33 @@ class Side:
 
     def _id(self, path: str, tree: Tree) -> str | None:
         known = self._objects.note_ids
-        if (path, blob := tree[path]) not in known:
+        blob = tree[path]
+        if (path, blob) not in known:
             known[path, blob] = NoteFile(path, self._objects.read(path, blob)).id
         return known[path, blob]
 
     def read_ahead(self) -> None:
-        """Leave in the objects all that `departures` has to read."""
+        """Fill the caches of `Objects` with what `departures` reads, so that a later merge is quick."""
         _ = self.departures
 
-    def _below(
+    def _files_in(
         self, folders: tuple[str, ...], candidates: list[str], tree: Tree
     ) -> Iterator[tuple[str, str, bytes]]:
-        """The partition, path and content of the candidates that are in one of loom's folders."""
+        """The partition, path and content of the candidates that are in one of these folders."""
         starts = tuple(f"{folder}/" for folder in folders)
-        found = [path for path in candidates if self._places.split(path)[1].startswith(starts)]
+        found = [path for path in candidates if self._repo_paths.split(path)[1].startswith(starts)]
         self._objects.fetch((path, tree[path]) for path in found)
-        return ((self._places.split(path)[0], path, self._objects.read(path, tree[path])) for path in found)
+        return (
+            (self._repo_paths.split(path)[0], path, self._objects.read(path, tree[path])) for path in found
+        )
 
     @cached_property
-    def used(self) -> set[Key]:
+    def used(self) -> set[CitationKey]:
         """The notes that new records cite or open runs have read. Repacked records are not new."""
 
-        def records(candidates: list[str], tree: Tree) -> dict[str, list[Key]]:
+        def records(candidates: list[str], tree: Tree) -> dict[str, list[CitationKey]]:
             found = {}
-            for partition, path, data in self._below(FOLDERS, candidates, tree):
+            for partition, path, data in self._files_in(FOLDERS, candidates, tree):
                 with suppress(InvalidInputError):
                     for record in parse_records(path.removeprefix(partition), data):
                         found[record.id] = [(partition, key) for key in _keys_used_by(record)]
@@ -118,18 +123,19 @@ class Side:
     def _moves(self) -> list[tuple[str, str]]:
         """The paths between which `loom mv` moved notes, in order."""
         moves = []
-        for partition, _, data in self._below((dot_loom.MOVES,), self._changed, self.tree):
+        for partition, _, data in self._files_in((dot_loom.MOVES,), self._changed, self.tree):
             with suppress(InvalidInputError):
                 move = parse_move(data)
                 old, new = partition + move.old, partition + move.new
                 # A record holds slugs, and a move keeps the file's suffix.
                 known = (one for one in SUFFIXES if old + one in self._base or new + one in self.tree)
-                moves.append((move.at, old + (suffix := next(known, SUFFIX)), new + suffix))
+                suffix = next(known, SUFFIX)
+                moves.append((move.at, old + suffix, new + suffix))
         return [(old, new) for _, old, new in sorted(moves)]
 
     @cached_property
     def _changed_ids(self) -> dict[str, str | None]:
-        notes = list(filter(self._places.is_note, self._changed))
+        notes = list(filter(self._repo_paths.is_note, self._changed))
         self._objects.fetch(
             (path, tree[path]) for path in notes for tree in (self.tree, self._base) if path in tree
         )
@@ -137,14 +143,16 @@ class Side:
 
     @cached_property
     def _by_id(self) -> dict[tuple[str, str | None], str]:
-        return {(self._places.split(path)[0], note_id): path for path, note_id in self._changed_ids.items()}
+        return {
+            (self._repo_paths.split(path)[0], note_id): path for path, note_id in self._changed_ids.items()
+        }
 
     @cached_property
-    def arrivals(self) -> dict[Key, str]:
+    def arrivals(self) -> dict[CitationKey, str]:
         """The path of each note that the common ancestor may lack, by the key it is cited by."""
         known = {self._id(path, self._base) for path in self.departures} - {None}
         return {
-            (self._places.split(path)[0], note_key(note_id, path)): path
+            (self._repo_paths.split(path)[0], note_key(note_id, path)): path
             for path, note_id in self._changed_ids.items()
             if path not in self._base and note_id not in known
         }
@@ -153,7 +161,8 @@ class Side:
         """This path, and those from which this side moved a note to it."""
         found = [path]
         for old, new in reversed(self._moves):
-            found += [old] if new == found[-1] else []
+            if new == found[-1]:
+                found.append(old)
         return found
 
     @cached_property
@@ -162,22 +171,28 @@ class Side:
 
     @cached_property
     def departures(self) -> dict[str, str | None]:
-        """Where each note that left its path now is, or None. Another note may have taken the path."""
-        deleted = list(filter(self._places.is_note, self._deleted))
+        """Maps each path that a note has left to its new path, or to None if the note was deleted.
+
+        Another note may have taken the old path since.
+        """
+        deleted = list(filter(self._repo_paths.is_note, self._deleted))
         self._objects.fetch((path, self._base[path]) for path in deleted)
         candidates = deleted + [path for path in self._changed_ids if path in self._base]
-        return {path: place for path in candidates if (place := self._find(path)) != path}
+        current = {path: self._current_path(path) for path in candidates}
+        return {old: new for old, new in current.items() if new != old}
 
-    def _find(self, path: str) -> str | None:
+    def _current_path(self, path: str) -> str | None:
+        """Follow the ancestor's note by its id, or without one by recorded moves and then by content."""
         if note_id := self._id(path, self._base):
             if self._changed_ids.get(path) == note_id:
                 return path
             # A header that was damaged by hand has no id, and is still the same note.
             damaged = path if path in self.tree and self._changed_ids[path] is None else None
-            return self._by_id.get((self._places.split(path)[0], note_id), damaged)
+            return self._by_id.get((self._repo_paths.split(path)[0], note_id), damaged)
         place = path
         for old, new in self._moves:
-            place = new if old == place else place
+            if old == place:
+                place = new
         return place if place in self.tree else self._new_by_blob.get(self._base[path])
 
     @cached_property

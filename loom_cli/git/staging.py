@@ -6,36 +6,37 @@ import os
 import re
 from functools import cached_property
 
-from loom_cli.git.side import Places
+from loom_cli.git.side import RepoPaths
 from loom_cli.git.trees import Objects, Tree
 from loom_cli.notes import editors, git_state
 from loom_cli.workspace.disk import DiskBackend
 from loom_cli.workspace.gitcmd import Git, nul_joined
 
-# Unlike `git add`, this heeds no ignore rule.
+# Unlike `git add`, this command also adds ignored files.
 _ADDING = "update-index", "--add", "--remove", "--replace", "-z", "--stdin"
 
 
 class Staging:
-    """The notebook's changes, less editors' private state, submodules and the traces of ignored notes.
+    """The changes in the notebook that a sync commits.
 
-    loom's bookkeeping is added whatever the ignore rules say.
+    Left out are editors' private state, submodules, and files that would reveal an ignored note.
+    loom's bookkeeping is included even if git ignores it.
     """
 
     def __init__(
-        self, objects: Objects, places: Places, disk: DiskBackend, ignored: git_state.Ignored
+        self, objects: Objects, repo_paths: RepoPaths, disk: DiskBackend, ignored: git_state.Ignored
     ) -> None:
         self._objects, self._git = objects, objects.git
         self.left_out = ignored.content
-        self._prefix = prefix = places.prefix
+        prefix = repo_paths.prefix
         self._here = here = Git(os.path.join(self._git.folder, prefix))
-        # `git add` misreads an exclusion that does not start with the folder that it narrows.
-        self._without = ":(top,exclude,glob)" + _escaped(prefix)
-        self._shared = [f":(top,literal){prefix}" if prefix else ":/"]
-        self._shared += [f"{self._without}**/{own}" for own in editors.PRIVATE_STATE]
+        # `git add` misreads an exclusion unless it starts with the same folder as the included pathspec.
+        self._exclude_prefix = ":(top,exclude,glob)" + _escaped(prefix)
+        self._pathspecs = [f":(top,literal){prefix}" if prefix else ":/"]
+        self._pathspecs += [f"{self._exclude_prefix}**/{own}" for own in editors.PRIVATE_STATE]
         options = "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all"
-        lines = self._git.names("status", *options, "--", *self._shared)
-        # Only a repository of its own is listed as a folder.
+        lines = self._git.names("status", *options, "--", *self._pathspecs)
+        # A path that ends in a slash is a nested repository.
         found = [(line[0], line[3 + len(prefix) :]) for line in lines if not line.endswith("/")]
         backups = {path: editors.dendron_backups(path, self._is_file) for _, path in found}
         self._backups = set(filter(None, backups.values()))
@@ -58,7 +59,7 @@ class Staging:
         return self._objects.read(path, self._head.get(path))
 
     def store_ahead(self) -> None:
-        """Have git store the files' content, which is most of a commit's time. Nothing is staged."""
+        """Write the files to git's object store without staging them. This is the slow part of a commit."""
         with self._objects.index_of({}) as git:
             git.attempt(*_ADDING, stdin=nul_joined(self.changed))
 
@@ -66,28 +67,32 @@ class Staging:
         """Commit the changes, and nothing else that is staged. Returns whether there were any."""
         self._here.output(*_ADDING, stdin=nul_joined(self._new))
         removed = self._removed_submodules()
+        # Former submodules whose files are now tracked directly.
         dissolved = {
             path for path in removed if any(one.startswith(f"{path}/") for one in self.changed_inside)
         }
-        # A pull leaves a submodule at its old commit, which must not pass for the user's change.
+        # A pull leaves a submodule at its old commit, which must not be committed as the user's change.
         submodules = (removed - dissolved).union(git_state.submodules(self._here))
-        # The first character is escaped too: `git add` refuses the plain name of an ignored folder.
-        left = [*map(_escaped, submodules), *(f"{_escaped(folder)}/**" for folder in self._backups)]
-        shared = self._shared + [self._without + "\\" * (glob[0] != "\\") + glob for glob in left]
-        self._git.output("add", "--update", "--", *shared)
-        if not self._git.attempt("diff", "--cached", "--quiet", "--no-ext-diff", "--", *shared).returncode:
+        excluded = [*map(_escaped, submodules), *(f"{_escaped(folder)}/**" for folder in self._backups)]
+        # Escape the first character too, because `git add` refuses the plain name of an ignored folder.
+        excluded = [glob if glob.startswith("\\") else "\\" + glob for glob in excluded]
+        pathspecs = self._pathspecs + [self._exclude_prefix + glob for glob in excluded]
+        self._git.output("add", "--update", "--", *pathspecs)
+        if not self._git.attempt("diff", "--cached", "--quiet", "--no-ext-diff", "--", *pathspecs).returncode:
             return False
         command, text = ("commit", "--quiet", "--file=-"), message.encode(errors="replace")
         folders = [path for path in self.changed if os.path.isdir(os.path.join(self._git.folder, path))]
         if not dissolved and not (folders and self._head.keys() & folders):
-            self._git.output(*command, "--only", "--", *shared, stdin=text)
+            self._git.output(*command, "--only", "--", *pathspecs, stdin=text)
             return True
-        # `--only` takes whatever has become a folder for a submodule, and fails.
+        # `--only` fails on a path that has become a folder, which it mistakes for a submodule.
+        # Commit from a scratch index instead.
         options = "--cached", "--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=none"
-        taken = set(self._git.names("diff", *options, "--", *shared))
+        taken = set(self._git.names("diff", *options, "--", *pathspecs))
         staged = self._objects.tree(self._git.text("write-tree"))
         tree = {path: blob for path, blob in self._head.items() if path not in taken}
-        with self._objects.index_of(tree | {path: staged[path] for path in taken if path in staged}) as git:
+        tree |= {path: staged[path] for path in taken if path in staged}
+        with self._objects.index_of(tree) as git:
             git.output(*command, stdin=text)
         return True
 

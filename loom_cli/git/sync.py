@@ -1,4 +1,4 @@
-"""Commit, merge and push a notebook. Unasked, it changes nothing on the remote outside its folder."""
+"""Commits, merges and pushes a notebook. Changes outside its folder are pushed only if the user asks."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ from loom_cli.git.checkout import Checkout
 from loom_cli.git.commit_merge import merge_commits
 from loom_cli.git.leaks import Leaks
 from loom_cli.git.outside import foreign_commits
-from loom_cli.git.remote import Place, Remote, remote_of
+from loom_cli.git.remote import Remote, RemoteBranch, remote_of
 from loom_cli.git.rewriting import undoes_a_rewrite
-from loom_cli.git.side import Key, Places, Side
+from loom_cli.git.side import CitationKey, RepoPaths, Side
 from loom_cli.git.staging import Staging
 from loom_cli.git.tree_merge import LeftToGitError, TreeMerge
 from loom_cli.git.trees import Objects, changed_paths
@@ -56,7 +56,7 @@ class Sync:
         self._here = here = driver.open_repository(root.backend)
         self._disk = DiskBackend(here.folder)
         self._git_folder = here.text("rev-parse", "--absolute-git-dir")
-        self._places = Places(here.text("rev-parse", "--show-prefix"), root.store.layout)
+        self._repo_paths = RepoPaths(here.text("rev-parse", "--show-prefix"), root.store.layout)
         # cron has no HOME, and so git may not know who it is.
         identity = {
             f"GIT_{role}_{part}": value
@@ -67,7 +67,7 @@ class Sync:
         self._git = Git(here.text("rev-parse", "--show-toplevel"), identity)
         self._objects = Objects(self._git)
         self._leaks = Leaks(root.store.guard)
-        self._checkout = Checkout(self._objects, self._places, root.storage, self._git_folder)
+        self._checkout = Checkout(self._objects, self._repo_paths, root.storage, self._git_folder)
 
     def run(
         self, push_all: bool, confirm: Callable[[list[str]], bool] | None, pull: bool = False
@@ -76,29 +76,32 @@ class Sync:
             raise InvalidInputError(
                 hint("{} and {} contradict each other. Give one of them.", Option("pull"), Option("push_all"))
             )
-        # The work tree's lock, not the notebook's: two notebooks in one share an index and a branch.
+        # Lock the whole work tree, because all notebooks in it share git's index and the branch.
         with failing_as("sync", self._here.folder), locks.file_lock(f"{self._git_folder}/loom-sync.lock"):
             self._branch = self._checked_out()
             remote = remote_of(self._git, self._branch)
             self._result = SyncResult(self._branch, remote.name if remote else None)
-            self._earlier = self._git.optional("rev-parse", "-q", "--verify", "HEAD")
+            self._head_before_sync = self._git.optional("rev-parse", "-q", "--verify", "HEAD")
             self._commit_first()
             if remote is None:
                 step = "pulled" if pull else "pushed"
                 self._root.reporter.warn(
                     f"Nothing was {step}: add a remote with `git remote add origin URL`."
                 )
-            elif (tips := self._pull(remote, will_push=not pull)) and not pull:
-                self._push(remote, tips, push_all, confirm)
+            else:
+                tips = self._pull(remote, will_push=not pull)
+                if tips and not pull:
+                    self._push(remote, tips, push_all, confirm)
         return self._result
 
-    def _pull(self, remote: Remote, will_push: bool) -> dict[Place, str | None] | None:
-        """Merge the source and then the targets. Returns their commits, or None if no target is in reach."""
-        self._merge(remote.source, source := remote.fetch(remote.source))
+    def _pull(self, remote: Remote, will_push: bool) -> dict[RemoteBranch, str | None] | None:
+        """Merge the source, then the targets. Returns their commits, or None if a target's fetch fails."""
+        source = remote.fetch(remote.source)
+        self._merge(remote.source, source)
         try:
             targets = remote.fetch_targets()
         except GitError as error:
-            # A clone that may only pull has failed at nothing until it has something to push.
+            # In a clone that may only pull, this is an error only if there is something to push.
             if will_push and self._head() != source:
                 raise GitError(
                     "The notebook is committed and merged, but not pushed. " + str(error)
@@ -112,7 +115,7 @@ class Sync:
     def _push(
         self,
         remote: Remote,
-        tips: dict[Place, str | None],
+        tips: dict[RemoteBranch, str | None],
         push_all: bool,
         confirm: Callable[[list[str]], bool] | None,
     ) -> None:
@@ -125,16 +128,18 @@ class Sync:
             if not approved.issuperset(foreign) and not (confirm and confirm(foreign)):
                 raise _would_push(foreign)
             approved.update(foreign)
-            if self._earlier and not attempt and self._earlier not in replaced:
+            if self._head_before_sync and not attempt and self._head_before_sync not in replaced:
                 published = [tip for tip in tips.values() if tip] or remote.branches(remote.targets[0])
-                self._leaks.check_commits(self._git, self._places.prefix, self._earlier, published)
+                self._leaks.check_commits(
+                    self._git, self._repo_paths.prefix, self._head_before_sync, published
+                )
             done = remote.push(ours, replaced, with_code=push_all or bool(foreign))
             if done.returncode == 0:
                 self._result.pushed = True
                 remote.track()
                 return
             time.sleep(random.uniform(0, 0.1 * (attempt + 1)))
-            # If nobody else has pushed, nor was about to, trying again would fail again.
+            # A retry helps only if someone else has pushed, or holds the remote's lock in order to.
             seen, tips = tips, {place: remote.fetch(place) for place in tips}
             if tips == seen and (attempt > 2 or b"lock" not in done.stderr):
                 raise failure("push", done)
@@ -144,13 +149,13 @@ class Sync:
             f"Other clones pushed first {_PUSH_ATTEMPTS} times. Your changes are committed: sync again."
         )
 
-    def _foreign(self, remote: Remote, ours: str, tips: dict[Place, str | None]) -> list[str]:
+    def _foreign(self, remote: Remote, ours: str, tips: dict[RemoteBranch, str | None]) -> list[str]:
         foreign: list[str] = []
-        for target in remote.targets if self._places.prefix else ():
+        for target in remote.targets if self._repo_paths.prefix else ():
             tip = tips[target] or (tips[remote.source] if remote.is_for_review else None)
             # A new branch may start from any commit that the remote has already.
             published = [tip] if tip else remote.branches(target)
-            foreign += foreign_commits(self._git, self._places.prefix, ours, tip, published)
+            foreign += foreign_commits(self._git, self._repo_paths.prefix, ours, tip, published)
         return list(dict.fromkeys(foreign))
 
     def _checked_out(self) -> str:
@@ -170,7 +175,7 @@ class Sync:
         return ref.removeprefix("refs/heads/")
 
     def _check_still_on_branch(self) -> None:
-        """Under cron, someone may be at work in the same tree."""
+        """A sync may run from cron while someone switches branches in the same work tree."""
         if self._checked_out() != self._branch:
             raise ConflictError(f"The work tree left the branch {self._branch} meanwhile. Sync again.")
 
@@ -178,41 +183,43 @@ class Sync:
         return self._git.text("rev-parse", "--verify", f"refs/heads/{self._branch}")
 
     @contextmanager
-    def _writers_waiting(self) -> Iterator[None]:
+    def _writers_locked_out(self) -> Iterator[None]:
         with feed.batch(), self._disk.lock_everywhere("write"):
             for partition in self._root.storage.all_partitions():
                 partition.store.finish_interrupted()
             yield
 
     def _commit_first(self) -> None:
-        with self._writers_waiting():
+        with self._writers_locked_out():
             self._checkout.undo_unfinished()
             driver.install(self._root.backend)
             staging = self._staging()
-            if not (is_large := len(staging.changed) > _MANY_FILES):
+            is_large = len(staging.changed) > _MANY_FILES
+            if not is_large:
                 self._commit(staging)
         if is_large:
-            # The slow part is done while writers go on, and again only for what they change.
+            # Do the slow part without the lock. Under the lock, repeat it only for files changed meanwhile.
             stamps = self._stamps(staging.changed_inside)
             self._check(staging, staging.changed_inside)
             staging.store_ahead()
-            with self._writers_waiting():
+            with self._writers_locked_out():
                 staging = self._staging()
-                self._commit(staging, {path for path, _ in stamps & self._stamps(staging.changed_inside)})
+                unchanged = stamps & self._stamps(staging.changed_inside)
+                self._commit(staging, checked={path for path, _ in unchanged})
         self._warn_of_left_out(staging.left_out)
 
     def _staging(self) -> Staging:
         self._check_still_on_branch()
         ignored = git_state.ignored_files(self._here, self._root.store.layout)
-        return Staging(self._objects, self._places, self._disk, ignored)
+        return Staging(self._objects, self._repo_paths, self._disk, ignored)
 
     def _stamps(self, files: list[str]) -> set[tuple[str, int]]:
         stamps = zip(files, self._disk.stamps("", files), strict=True)
         return {(path, stamp) for path, stamp in stamps if stamp != UNSETTLED}
 
     def _check(self, staging: Staging, files: list[str]) -> None:
-        changed = (self._places.prefix + path for path in files)
-        markers.check_no_markers(self._disk, self._places, changed, staging.committed)
+        changed = (self._repo_paths.prefix + path for path in files)
+        markers.check_no_markers(self._disk, self._repo_paths, changed, staging.committed)
         self._leaks.check_files(self._disk, files)
 
     def _commit(self, staging: Staging, checked: Container[str] = ()) -> None:
@@ -221,23 +228,24 @@ class Sync:
             self._result.committed |= staging.commit(self._message)
 
     def _warn_of_left_out(self, ignored: list[str]) -> None:
-        if left := ignored + git_state.nested_repositories(self._here, self._root.store.layout):
+        left = ignored + git_state.nested_repositories(self._here, self._root.store.layout)
+        if left:
             more = f" and {len(left) - 3} more" if len(left) > 3 else ""
             self._root.reporter.warn(
                 f"Not shared, since git leaves them out: {', '.join(left[:3])}{more}."
                 + hint(" See {}.", Command("doctor"))
             )
 
-    def _merge(self, place: Place, theirs: str | None) -> None:
-        """Merge aside, then move the branch and the files forward, with writers locked out."""
+    def _merge(self, place: RemoteBranch, theirs: str | None) -> None:
+        """Make the merge commit outside the work tree, then fast-forward to it, with writers locked out."""
         ours = self._head()
         base = self._git.optional("merge-base", ours, theirs) if theirs else None
         if ours != base:
             unpushed = changed_paths(self._objects.tree(base), self._objects.tree(ours))
-            markers.check_no_markers(self._disk, self._places, filter(self._places.is_note, unpushed))
+            markers.check_no_markers(self._disk, self._repo_paths, filter(self._repo_paths.is_note, unpushed))
         if theirs is None or theirs == base:
             return
-        if ours != base and undoes_a_rewrite(self._git, self._places.prefix, self._branch, theirs):
+        if ours != base and undoes_a_rewrite(self._git, self._repo_paths.prefix, self._branch, theirs):
             raise ConflictError(
                 f"Nothing was merged or pushed: {self._branch} was rebased or amended here, and a merge "
                 "would bring the old commits back. Your notes are committed. Publish the branch with "
@@ -245,19 +253,19 @@ class Sync:
             )
         self._check_incoming(place, base, theirs)
         if base and ours != base:
-            # Every note that they changed has to be read, and no writer need wait for that.
-            with self._objects.under_rules_of(theirs, base) as objects:
-                Side(objects, self._places, objects.tree(base), objects.tree(theirs), set()).read_ahead()
-        with self._writers_waiting(), ExitStack() as readers:
+            # The merge reads every note that they changed. Read those now, before writers are locked out.
+            with self._objects.with_attributes_of(theirs, base) as objects:
+                Side(objects, self._repo_paths, objects.tree(base), objects.tree(theirs), set()).read_ahead()
+        with self._writers_locked_out(), ExitStack() as readers:
             self._commit(self._staging())
-            # From here until the notes are in place, no run can read one unseen.
+            # Until the notes are in place, no run may start using a note that `in_use` does not list.
             readers.enter_context(self._disk.lock_everywhere("runs"))
             ours, in_use = self._head(), self._in_use()
             merged, merge = theirs, None
             try:
                 if ours != base or in_use:
-                    with self._objects.under_rules_of(theirs, base) as objects:
-                        merged, merge = merge_commits(objects, self._places, base, ours, theirs, in_use)
+                    with self._objects.with_attributes_of(theirs, base) as objects:
+                        merged, merge = merge_commits(objects, self._repo_paths, base, ours, theirs, in_use)
             except LeftToGitError as cause:
                 raise ConflictError(
                     f"{cause} Nothing was merged. Run `{_pull_command(place)}`, settle that, commit, "
@@ -269,21 +277,21 @@ class Sync:
         if merge:
             self._report(merge)
 
-    def _in_use(self) -> set[Key]:
+    def _in_use(self) -> set[CitationKey]:
         return {
-            (self._places.prefix + paths.join(partition.folder, ""), key)
+            (self._repo_paths.prefix + paths.join(partition.folder, ""), key)
             for partition in self._root.storage.all_partitions()
             for key in partition.runs.keys_in_use()
         }
 
-    def _check_incoming(self, place: Place, base: str | None, theirs: str) -> None:
-        """Refuse a newer format, or a notebook that is no longer here, before any of it arrives."""
+    def _check_incoming(self, place: RemoteBranch, base: str | None, theirs: str) -> None:
+        """Before merging, refuse a bad signature, a newer format, or a notebook that has left its folder."""
         if self._git.is_set("merge.verifySignatures") and self._git.optional("verify-commit", theirs) is None:
             raise GitError(
                 f"Nothing was merged: merge.verifySignatures is set, and {theirs[:10]} fails the check. "
                 "See why with `git verify-commit`."
             )
-        path = self._places.prefix + dot_loom.CONFIG
+        path = self._repo_paths.prefix + dot_loom.CONFIG
         stored = self._objects.tree(theirs).get(path)
         if stored is None and path in self._objects.tree(base):
             raise ConflictError(
@@ -291,7 +299,7 @@ class Sync:
                 f"Merge with `{_pull_command(place)}`, and sync from its new place."
             )
         try:
-            with self._objects.under_rules_of(theirs, base) as objects:
+            with self._objects.with_attributes_of(theirs, base) as objects:
                 config.parse_config(objects.read(path, stored))
         except InvalidInputError as error:
             raise ConflictError("Nothing was merged, because on the remote " + str(error)) from None
@@ -305,7 +313,7 @@ class Sync:
             raise markers.unsettled(merge.conflicts)
 
 
-def _pull_command(place: Place) -> str:
+def _pull_command(place: RemoteBranch) -> str:
     # A URL may hold a password.
     repository = "REMOTE" if ":" in place.repository else place.repository
     return " ".join(["git pull", "--no-rebase", repository, place.ref.removeprefix("refs/heads/")])

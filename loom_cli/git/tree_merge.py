@@ -1,16 +1,16 @@
 """Merges loom's own files in two commits: notes, revisions, records and memories.
 
-git's own merge will not start while other work is staged, pairs a trimmed revision with a new
-one as a rename, and cannot know that a cited note should outlive a prune. This merge is made
-aside, from the trees alone, and has no rename detection: moves are followed by `id`.
+git's own merge does not suit them. It will not start while other work is staged, it mistakes a trimmed
+revision and a new one for a rename, and it cannot know that a cited note should survive a prune.
+This merge uses only the trees, not the work tree. It follows moves by `id`, and detects no renames.
 """
 
 from __future__ import annotations
 
 from loom_cli.errors import ConflictError
 from loom_cli.git.note_merge import merge_memory, merge_note
-from loom_cli.git.side import Key, Places, Side
-from loom_cli.git.text_merge import merge_text
+from loom_cli.git.side import CitationKey, RepoPaths, Side
+from loom_cli.git.text_merge import changed_differently, merge_text
 from loom_cli.git.trees import Blob, Objects, Tree
 from loom_cli.hints import Command, hint
 from loom_cli.notes.git_state import GIT_SETTINGS
@@ -23,37 +23,50 @@ from loom_cli.workspace import dot_loom, paths
 
 
 class LeftToGitError(Exception):
-    """Something that is not a note conflicts. The text says what."""
+    """A conflict in a file that is not a note, which the user must settle with git. The message names it."""
 
 
-def with_revived(objects: Objects, places: Places, commit: str, base: Tree, ours: Tree, theirs: Tree) -> Tree:
-    """The common ancestor's files, and as it last was each pruned note that both sides brought back."""
-    mine, other = (Side(objects, places, base, tree, set()) for tree in (ours, theirs))
+def with_revived(
+    objects: Objects, repo_paths: RepoPaths, commit: str, base: Tree, ours: Tree, theirs: Tree
+) -> Tree:
+    """The common ancestor's files, plus the last version of each pruned note that both sides restored.
+
+    That version gives the two restored notes a base to be merged from.
+    """
+    mine, other = (Side(objects, repo_paths, base, tree, set()) for tree in (ours, theirs))
     revived: Tree = {}
     for key in mine.arrivals.keys() & other.arrivals.keys():
         here, there = mine.arrivals[key], other.arrivals[key]
         if (here, ours[here]) != (there, theirs[there]):
-            for path, blob in objects.last_deleted(
-                commit, mine.former_paths(here) + other.former_paths(there)
-            ).items():
+            candidates = mine.former_paths(here) + other.former_paths(there)
+            for path, blob in objects.last_deleted(commit, candidates).items():
                 if path not in base and NoteFile(path, objects.read(path, blob)).id == mine.note(here).id:
                     revived[path] = blob
     return base | revived
 
 
 class TreeMerge:
-    """Raises ConflictError where the merge cannot be made at all. Lists of notes hold slugs."""
+    """One three-way merge of loom's files. `run` raises ConflictError if no merge can be made.
+
+    Afterwards, `merged`, `restored` and `conflicts` list the slugs of the notes concerned.
+    """
 
     def __init__(
-        self, objects: Objects, places: Places, base: Tree, ours: Tree, theirs: Tree, in_use: set[Key]
+        self,
+        objects: Objects,
+        repo_paths: RepoPaths,
+        base: Tree,
+        ours: Tree,
+        theirs: Tree,
+        in_use: set[CitationKey],
     ) -> None:
         self.objects = objects
-        self.places = places
+        self.repo_paths = repo_paths
         self.base = base
-        self._ours = Side(objects, places, base, ours, in_use)
-        self._theirs = Side(objects, places, base, theirs, set())
+        self._ours = Side(objects, repo_paths, base, ours, in_use)
+        self._theirs = Side(objects, repo_paths, base, theirs, set())
         self._result: Tree = {}
-        # Applied last, so that a note which moves into a path outlasts the one that moves out.
+        # These are applied last, so that a note which moves out of a path cannot erase one that moves in.
         self._placed: Tree = {}
         self.merged: list[str] = []
         self.restored: list[str] = []
@@ -64,12 +77,14 @@ class TreeMerge:
         contested = []
         for path in self._ours.tree | self._theirs.tree:
             old, mine, other = self.base.get(path), self._ours.tree.get(path), self._theirs.tree.get(path)
-            if chosen := other if mine == old else mine:
+            chosen = other if mine == old else mine
+            if chosen:
                 self._result[path] = chosen
-            if old != mine != other != old:
+            if changed_differently(old, mine, other):
                 contested.append(path)
-        left = sorted(self._ours.departures | self._theirs.departures)
-        settled = {place for path in left for place in self._follow(path)}
+        settled: set[str] = set()
+        for path in sorted(self._ours.departures | self._theirs.departures):
+            settled.update(self._follow(path))
         for path in contested:
             if path not in settled:
                 self._settle(path)
@@ -93,32 +108,35 @@ class TreeMerge:
             target = mine if other == path else other
             for side, place in zip(sides, (mine, other), strict=True):
                 if place != target:
-                    self._carry(side, place, target, is_news=place != path)
+                    self._relocate(side, place, target, always_record=place != path)
             self._merge_notes(path, mine, other, target)
             return [path, mine, other]
-        if place := mine or other or "":
-            self._restore_if_used(self._ours if mine else self._theirs, path, place)
+        if mine:
+            self._restore_if_used(self._ours, path, mine)
+        elif other:
+            self._restore_if_used(self._theirs, path, other)
         return [path]
 
     def _restore_if_used(self, keeper: Side, path: str, place: str) -> None:
-        """Use beats pruning."""
-        keys = self.places.keys(path, keeper.base_note(path).id)
+        """Keep a note that one side deleted, if the other side, `keeper`, changed, moved or used it."""
+        keys = self.repo_paths.keys(path, keeper.base_note(path).id)
         if place == path and keeper.tree[path] == self.base[path] and keys.isdisjoint(keeper.used):
             return
-        is_taken = place in (self._theirs if keeper is self._ours else self._ours).tree and place == path
+        deleter = self._theirs if keeper is self._ours else self._ours
+        is_taken = place == path and place in deleter.tree
         target = path_of(f"{slug_of(place)}-{random_name(6)}") if is_taken else place
         self._result |= {revision: keeper.tree[revision] for revision in keeper.revisions(place)}
         if is_taken:
-            self._carry(keeper, place, target, is_news=False)
+            self._relocate(keeper, place, target, always_record=False)
         self._place(target, self.objects.copy(place, keeper.tree[place], target))
-        self.restored.append(self.places.slug(target))
+        self.restored.append(self.repo_paths.slug(target))
 
     def _place(self, path: str, blob: Blob) -> None:
         if self._placed.setdefault(path, blob) != blob:
             raise self._name_clash(path)
 
-    def _carry(self, side: Side, place: str, target: str, *, is_news: bool) -> None:
-        """Take a side's note from a path that it cannot keep, with its history and its citations."""
+    def _relocate(self, side: Side, place: str, target: str, *, always_record: bool) -> None:
+        """Move a side's note from `place`, which it cannot keep, to `target`, with history and citations."""
         if target in side.tree and target not in self.base:
             raise self._name_clash(target)
         self._result.pop(place, None)
@@ -126,9 +144,10 @@ class TreeMerge:
             if blob := self._result.pop(revision, None):
                 moved = f"{history_folder(slug_of(target))}/{paths.split(revision)[1]}"
                 self._result[moved] = self.objects.copy(revision, blob, moved)
-        # Citations by slug follow only the moves that came after them.
-        if is_news or self.places.keys(place, None) & side.used:
-            (partition, old), new = self.places.split(place), self.places.split(target)[1]
+        # A citation by slug follows only moves that are recorded after it, so record this move now.
+        if always_record or self.repo_paths.keys(place, None) & side.used:
+            partition, old = self.repo_paths.split(place)
+            _, new = self.repo_paths.split(target)
             move = Move(now(), slug_of(old), slug_of(new), side.note(place).id)
             record = f"{partition}{dot_loom.MOVES}/{new_id()}.json"
             self._result[record] = self.objects.store(record, move.to_json())
@@ -151,11 +170,12 @@ class TreeMerge:
             self._result[revision] = self.objects.copy(note.path, blob, revision)
         merged = merge_note(self._ours.base_note(old), ours, theirs, max(numbers) + 1)
         self._place(target, self.objects.store(target, merged.data, our_blob.mode))
-        (self.merged if merged.is_clean else self.conflicts).append(self.places.slug(target))
+        report = self.merged if merged.is_clean else self.conflicts
+        report.append(self.repo_paths.slug(target))
 
     def _name_clash(self, path: str) -> ConflictError:
         return ConflictError(
-            f"Another clone has a different note named '{self.places.slug(path)}'. Nothing was merged. "
+            f"Another clone has a different note named '{self.repo_paths.slug(path)}'. Nothing was merged. "
             "Give yours another slug" + hint(" with {}", Command("mv")) + ", and sync again."
         )
 
@@ -164,25 +184,27 @@ class TreeMerge:
         mine, other = self._ours.tree.get(path), self._theirs.tree.get(path)
         if not (mine and other):
             self._result[path] = mine or other  # type: ignore[assignment]
-        elif self.places.is_note(path):
+        elif self.repo_paths.is_note(path):
             self._merge_notes(path, path, path, path)
         else:
             self._result[path] = self._merge_other_file(path, mine, other)
 
     def _merge_other_file(self, path: str, mine: Blob, other: Blob) -> Blob:
-        inside = self.places.split(path)[1]
+        inside = self.repo_paths.split(path)[1]
         old, ours, theirs = (self.objects.read(path, blob) for blob in (self.base.get(path), mine, other))
         if mine.is_file and other.is_file:
-            # Clones with different line ends save one revision under one name.
+            # Clones with different line endings give the same revision the same file name.
             if ours.replace(b"\r\n", b"\n") == theirs.replace(b"\r\n", b"\n"):
                 return other
-            if paths.is_memory_entry(inside) and (entry := merge_memory(ours, theirs)):
+            entry = merge_memory(ours, theirs) if paths.is_memory_entry(inside) else None
+            if entry:
                 self.warnings.append(f"Both clones saved {inside}. The later one stands; git has the other.")
                 return self.objects.store(path, entry, mine.mode)
-            # git's settings files are lists of lines, even when both sides started one.
+            # git's settings files are lists of lines. Keep both sides' additions, even if both made the file.
             is_list = inside in GIT_SETTINGS
             texts = (data.decode(errors="surrogateescape") for data in (old, ours, theirs))
-            if (merged := merge_text(*texts, appends=is_list)).is_clean:
+            merged = merge_text(*texts, appends=is_list)
+            if merged.is_clean:
                 mode = other.mode if mine.mode == self.base.get(path, mine).mode else mine.mode
                 return self.objects.store(path, merged.text.encode(errors="surrogateescape"), mode)
         raise LeftToGitError(f"Both clones changed '{path}', which is not a note, in the same place.")

@@ -40,12 +40,13 @@ def set_entries(git: Git, entries: Mapping[str, Blob | None], no_object: str) ->
 
 
 def read_objects(git: Git, names: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-    """The type and content of each named object, by one process. A missing one has neither."""
+    """The type and content of each named object, read by one process. Both are empty if it is missing."""
     asked = list(names)
     output = git.output("cat-file", "--batch", "-z", stdin=nul_joined(asked)) if asked else b""
     position = 0
     for name in asked:
-        if output.startswith(absent := os.fsencode(name) + b" missing\n", position):
+        absent = os.fsencode(name) + b" missing\n"
+        if output.startswith(absent, position):
             position += len(absent)
             yield "", b""
             continue
@@ -70,17 +71,17 @@ class Objects:
         self.note_ids: dict[tuple[str, Blob], str | None] = {}
 
     def tree(self, commit: str | None) -> Tree:
-        """Every file of a commit by its path. No commit has no files."""
+        """Every file of a commit by its path. For None, the tree is empty."""
         if commit and commit not in self._trees:
             lines = (line.partition("\t") for line in self.git.names("ls-tree", "-r", "-z", commit))
             self._trees[commit] = {path: Blob(*details.split()[::2]) for details, _, path in lines}
         return self._trees[commit]
 
     @contextmanager
-    def under_rules_of(self, commit: str, since: str | None) -> Iterator[Objects]:
-        """These objects under a commit's own attributes, if it has brought new ones.
+    def with_attributes_of(self, commit: str, since: str | None) -> Iterator[Objects]:
+        """The object store with `commit`'s .gitattributes in effect, if they differ from those of `since`.
 
-        git reads attributes from the work tree, so it is given a scratch one that holds only those.
+        git reads attributes from the work tree, so it is given a scratch work tree with only those files.
         """
         rules, known = (
             {path: blob for path, blob in self.tree(one).items() if f"/{path}".endswith("/.gitattributes")}
@@ -98,13 +99,16 @@ class Objects:
             yield objects
 
     def last_deleted(self, commit: str, candidates: Iterable[str]) -> Tree:
-        """Of the files at these paths, the one that was deleted last before a commit, as it then was."""
+        """Among these paths, the file most recently deleted in a commit's history, in its last version."""
         options = "-1", "-z", "--raw", "--no-abbrev", "--no-renames", "--diff-filter=D", "--format="
         pathspecs = (f":(top,literal){path}" for path in candidates)
         fields = self.git.names(
             "log", *options, "--full-history", "--no-show-signature", commit, "--", *pathspecs
         )
-        return {fields[1]: Blob(*fields[0].lstrip("\n:").split()[:3:2])} if fields else {}
+        if not fields:
+            return {}
+        old_mode, _, old_id, *_ = fields[0].lstrip("\n:").split()
+        return {fields[1]: Blob(old_mode, old_id)}
 
     def attributes(self, paths: Iterable[str], *names: str) -> Iterator[tuple[str, str]]:
         """Each path with each value that it has for these attributes, such as `unset`."""
@@ -121,7 +125,8 @@ class Objects:
     def converted(self, paths: Iterable[str]) -> set[str]:
         """The paths whose content git changes on its way in and out, as git-crypt does."""
         paths = list(paths)
-        if unknown := dict.fromkeys((path for path in paths if path not in self._is_converted), False):
+        unknown = {path: False for path in paths if path not in self._is_converted}
+        if unknown:
             found = self.attributes(unknown, *_CONVERSIONS)
             self._is_converted |= unknown | {path: True for path, value in found if value != "unset"}
         return {path for path in paths if self._is_converted[path]}
@@ -135,7 +140,7 @@ class Objects:
         plain = [file for file in wanted if file[0] not in converted]
         contents = read_objects(self.git, (blob_id for _, blob_id in plain))
         self._content |= {file: data for file, (_, data) in zip(plain, contents, strict=True)}
-        # In a batch, git would give each the size that it had before the filter.
+        # Filtered files are read one at a time, because a batch reports their sizes before filtering.
         for path, blob_id in wanted.difference(plain):
             self._content[path, blob_id] = self.git.output("cat-file", "--filters", f"--path={path}", blob_id)
 
@@ -168,7 +173,7 @@ class Objects:
 
     @contextmanager
     def index_of(self, tree: Tree) -> Iterator[Git]:
-        """git with a scratch index that holds these files."""
+        """A `Git` with a scratch index that holds these files."""
         with tempfile.TemporaryDirectory(prefix="loom-index-") as folder:
             git = self.git.with_environment(GIT_INDEX_FILE=os.path.join(folder, "index"))
             set_entries(git, tree, "")
