@@ -38,12 +38,12 @@ _RUN_FIX = hint(" Run {}.", Command("doctor", "fix"))
 class Finding(NamedTuple):
     problem: Problem
     repair: Callable[[], object] | None = None
-    #: Whether the repair takes the write lock by itself, a turn at a time.
-    is_long: bool = False
+    #: A long repair takes the write lock itself, for a short time at once, so that other writers can go on.
+    locks_itself: bool = False
 
 
-class _Seen(NamedTuple):
-    """What is remembered of each note."""
+class _NoteSummary(NamedTuple):
+    """What later checks need from a note, so that its text need not stay in memory."""
 
     problems: list[Problem]
     id: str | None
@@ -64,7 +64,7 @@ def _error(path: str, message: str) -> Finding:
     return Finding(Problem(path, line, "error", message))
 
 
-class Examination:
+class Checker:
     """One pass over a partition. It takes no lock, so a git hook can run it during a sync."""
 
     def __init__(self, partition: Partition, author: str) -> None:
@@ -75,7 +75,7 @@ class Examination:
         self._unreadable: list[Skipped] = []
         self._folders = list(self._backend.walk("", self._store.layout.holds_notes, self._unreadable))
         self._templates = Templates(self._backend)
-        self._seen: dict[str, _Seen] = {}
+        self._summaries: dict[str, _NoteSummary] = {}
         self._slugs_by_id: dict[str, list[str]] = {}
         self._history_folders: list[str] = []
 
@@ -84,7 +84,7 @@ class Examination:
         if mending := repair_journal.load(self._backend):
             message = f"not all links are mended since its move from '{mending.old}'." + _RUN_FIX
             problem = Problem(self._store.file_of(mending.new), None, "warning", message)
-            yield Finding(problem, partial(finish_mending, self._partition), is_long=True)
+            yield Finding(problem, partial(finish_mending, self._partition), locks_itself=True)
         yield from self._names()
         for folder in self._partition.reporter.track("Checking history", self._history_folders):
             yield from self._history(folder)
@@ -92,10 +92,10 @@ class Examination:
             yield from map(Finding, leaked_secrets.in_records(self._store.guard, path, records))
         for path in entry_paths(self._backend, self._unreadable):
             try:
-                parse_entry(path, data := self._backend.read(path, limits.MEMORY_BYTES))
-                yield from map(
-                    Finding, self._secrets(path, data.decode(errors="replace"), leaked_secrets.IN_A_MEMORY)
-                )
+                data = self._backend.read(path, limits.MEMORY_BYTES)
+                parse_entry(path, data)
+                text = data.decode(errors="replace")
+                yield from map(Finding, self._secrets(path, text, leaked_secrets.IN_A_MEMORY))
             except LoomError as error:
                 self._unreadable.append(Skipped(path, str(error)))
         for path, reason in dict.fromkeys((skipped.path, skipped.reason) for skipped in self._unreadable):
@@ -107,28 +107,32 @@ class Examination:
 
     def _notes(self) -> Iterator[Finding]:
         moves = Moves(self._backend)
-        # A note that the index has to read is looked at then, and not read again.
-        index = self._partition.index.links.reading(self._look_at)
+        # Check each note that the index reads while it refreshes, so that no note is read twice.
+        index = self._partition.index.links.reading(self._check_note)
 
         def check_links(db: Database) -> list[Problem]:
-            return list(link_problems(table := LinkTable(db), Targets(table, self._store, moves)))
+            table = LinkTable(db)
+            return list(link_problems(table, Targets(table, self._store, moves)))
 
-        of_links = index.read(check_links)
+        broken_links = index.read(check_links)
         self._unreadable += moves.skipped
-        self._look_at_the_rest()
-        for slug, note in sorted(self._seen.items()):
+        self._check_remaining_notes()
+        for slug, note in sorted(self._summaries.items()):
             yield from map(Finding, note.problems)
             if note.id:
                 self._slugs_by_id.setdefault(note.id, []).append(slug)
         yield from self._unmarked_questions(moves)
         yield from self._shared_ids()
-        yield from map(Finding, of_links)
+        yield from map(Finding, broken_links)
 
     def _unmarked_questions(self, moves: Moves) -> Iterator[Finding]:
-        open_questions = {slug for slug, note in self._seen.items() if note.is_open_question}
-        answers = [(note.created_at, slug, note.parent) for slug, note in self._seen.items() if note.parent]
+        open_questions = {slug for slug, note in self._summaries.items() if note.is_open_question}
+        answers = [
+            (note.created_at, slug, note.parent) for slug, note in self._summaries.items() if note.parent
+        ]
         for _, answer, parent in sorted(answers):
-            if (question := parent if parent in self._seen else moves.destination(parent)) in open_questions:
+            question = parent if parent in self._summaries else moves.destination(parent)
+            if question in open_questions:
                 open_questions.discard(question)
                 message = f"'{answer}' answers this question, which is not marked so." + _RUN_FIX
                 yield _warning(
@@ -139,24 +143,26 @@ class Examination:
 
     def _shared_ids(self) -> Iterator[Finding]:
         for slugs in self._slugs_by_id.values():
-            for slug in slugs if len(slugs) > 1 else ():
+            if len(slugs) < 2:
+                continue
+            for slug in slugs:
                 twin = self._store.file_of(slugs[1] if slug == slugs[0] else slugs[0])
                 yield _error(
                     self._store.file_of(slug),
                     f"it has the same `id` as {twin}. Give the copy an `id` of its own.",
                 )
 
-    def _look_at(self, note: NoteFile) -> None:
+    def _check_note(self, note: NoteFile) -> None:
         is_open = note.is_question and not (note.flag("answered") and note.header.text("answered_by"))
         parent, created_at = note.header.text("parent_slug"), note.times["created_at"] or ""
         problems = [one for one in note.problems if not self._templates.excuses(one.path, one.message)]
         problems += self._secrets(note.path, note.file.text, leaked_secrets.IN_A_NOTE)
-        self._seen[note.slug] = _Seen(problems, note.id, is_open, parent, created_at)
+        self._summaries[note.slug] = _NoteSummary(problems, note.id, is_open, parent, created_at)
 
     def _secrets(self, path: str, text: str, advice: str) -> list[Problem]:
         return leaked_secrets.secrets_in(self._store.guard, path, text, advice)
 
-    def _look_at_the_rest(self) -> None:
+    def _check_remaining_notes(self) -> None:
         found = [
             (folder, name, entries[name])
             for folder, entries in self._folders
@@ -165,13 +171,14 @@ class Examination:
         for folder, name, kind in self._partition.reporter.track("Checking notes", found):
             path = paths.join(folder, name)
             try:
-                if slug_at(self._backend, path) in self._seen:
+                if slug_at(self._backend, path) in self._summaries:
                     continue
-                if kind == "file" and name.endswith(SUFFIX):  # The listing has told all that `load` asks.
+                # For a regular file, the listing has already shown what `load` would check.
+                if kind == "file" and name.endswith(SUFFIX):
                     with suppress(NotFoundError):
-                        self._look_at(NoteFile(path, self._backend.read(path, limits.NOTE_BYTES)))
+                        self._check_note(NoteFile(path, self._backend.read(path, limits.NOTE_BYTES)))
                 elif note := self._store.load_listed(path):
-                    self._look_at(note)
+                    self._check_note(note)
             except LoomError as error:
                 self._unreadable.append(Skipped(path, str(error)))
 
@@ -193,7 +200,7 @@ class Examination:
             for name, kind in sorted(entries.items()):
                 path = paths.join(folder, name)
                 if kind == "link" and name not in notes:
-                    yield from self._link(path, name)
+                    yield from self._symbolic_link(path, name)
                 if name in notes or (kind == "folder" and self._store.layout.holds_notes(path)):
                     twin = seen.setdefault(paths.fold(name), name)
                     reason = paths.unportable_reason(name)
@@ -202,7 +209,7 @@ class Examination:
                         advice = hint(" Rename it with {}.", Command("mv"))
                         yield _warning(path, f"the name is not portable: {reason}." + advice)
 
-    def _link(self, path: str, name: str) -> Iterator[Finding]:
+    def _symbolic_link(self, path: str, name: str) -> Iterator[Finding]:
         if name in (paths.HISTORY, paths.USERS, paths.MEMORIES):
             yield _error(path, "it is a symbolic link, which loom does not follow. Make it a real folder.")
             return
@@ -214,11 +221,11 @@ class Examination:
     def _history(self, folder: str) -> Iterator[Finding]:
         slug = slug_of_history(folder)
         strays: dict[str | None, list[str]] = {}
-        seen = self._seen.get(slug)
+        seen = self._summaries.get(slug)
         note = cache(lambda: self._store.load_listed(self._store.file_of(slug)))
         try:
             if seen is None:
-                note()  # The history of a note that cannot be read is no stray.
+                note()  # Raises if the note is unreadable, so that its history is not called a stray.
             for revision in self._store.history.files(slug):
                 old = self._store.history.load(slug, revision)
                 yield from map(
@@ -228,19 +235,23 @@ class Examination:
                     yield _error(
                         revision.path, "this revision was altered after it was saved. Restore it from git."
                     )
-                if not (seen and seen.id == old.id) and not ((own := note()) and belongs_to(old, own)):
+                if seen and seen.id == old.id:
+                    continue
+                current = note()
+                if not (current and belongs_to(old, current)):
                     strays.setdefault(old.id, []).append(revision.path)
         except LoomError as error:
             if seen or not self._store.exists(slug):
                 self._unreadable.append(Skipped(folder, str(error)))
         for note_id, files in strays.items():
-            if len(homes := self._slugs_by_id.get(note_id or "", [])) == 1:
-                message = f"this history was left behind when '{homes[0]}' was moved." + _RUN_FIX
-                yield _warning(folder, message, partial(self._reunite, files, homes[0]))
+            owners = self._slugs_by_id.get(note_id or "", [])
+            if len(owners) == 1:
+                message = f"this history was left behind when '{owners[0]}' was moved." + _RUN_FIX
+                yield _warning(folder, message, partial(self._move_revisions, files, owners[0]))
             else:
                 yield _warning(folder, "this history belongs to no note. Move it to its note, or delete it.")
 
-    def _reunite(self, files: list[str], slug: str) -> None:
+    def _move_revisions(self, files: list[str], slug: str) -> None:
         for path in files:
             target, data = f"{history_folder(slug)}/{paths.split(path)[1]}", self._backend.read(path)
             if self._backend.kind(target) is None:
@@ -264,12 +275,15 @@ class Examination:
         for folder in git_state.ignored_folders(git):
             message = f"git ignores {folder}/, so other clones will not get it." + _RUN_FIX
             yield _warning(folder, message, partial(git_state.stop_ignoring, self._backend, [folder]))
-        for path in [] if git_state.ignores(git, ".") else git_state.left_out(git, self._store.layout):
+        left_out = [] if git_state.ignores(git, ".") else git_state.left_out(git, self._store.layout)
+        for path in left_out:
             yield _warning(
                 path, "git leaves this out, so other clones will not get it. See `git check-ignore -v`."
             )
-        marks = git.names("check-attr", "-z", "text", "merge", "--", f"{paths.HISTORY}/note/0001-00000000.md")
-        if marks[2::3] != ["unset", "unset"] and self._backend.kind(dot_loom.CONFIG):
+        attributes = git.names(
+            "check-attr", "-z", "text", "merge", "--", f"{paths.HISTORY}/note/0001-00000000.md"
+        )
+        if attributes[2::3] != ["unset", "unset"] and self._backend.kind(dot_loom.CONFIG):
             message = "git may convert or merge revisions." + _RUN_FIX
             repair = partial(
                 config.append_lines, self._backend, config.ATTRIBUTES_PATH, [config.HISTORY_ATTRIBUTES]

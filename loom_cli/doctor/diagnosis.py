@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import field
 
-from loom_cli.doctor.checks import Examination
+from loom_cli.doctor.checks import Checker
 from loom_cli.errors import LoomError, StorageError
 from loom_cli.partition import Partition, with_prefixes
 from loom_cli.results import Listing, Problem, Result
@@ -14,7 +14,7 @@ from loom_cli.workspace import paths
 
 
 class HostState(Result):
-    """A host that is connected, and when a hook of its last ran in this clone."""
+    """A host that is connected, and when one of its hooks last ran in this clone."""
 
     host: str
     last_fired_at: str | None
@@ -38,11 +38,11 @@ def _identity(problem: Problem) -> tuple[object, ...]:
 def diagnose(partitions: Sequence[Partition], author: str, fix: bool) -> Diagnosis:
     diagnosis = Diagnosis()
     for partition, prefix in with_prefixes(partitions):
-        findings = list(Examination(partition, author).findings())
+        findings = list(Checker(partition, author).findings())
         attempted = [finding for finding in findings if fix and finding.repair]
-        for problem, repair, is_long in attempted:
+        for problem, repair, locks_itself in attempted:
             try:
-                with nullcontext() if is_long else partition.store.writing():
+                with nullcontext() if locks_itself else partition.store.writing():
                     assert repair
                     repair()
             except StorageError:
@@ -50,7 +50,7 @@ def diagnose(partitions: Sequence[Partition], author: str, fix: bool) -> Diagnos
             except LoomError as error:
                 partition.reporter.warn(f"{problem.path} could not be repaired. " + str(error))
         if attempted:
-            findings = list(Examination(partition, author).findings())
+            findings = list(Checker(partition, author).findings())
         remaining = [found.problem for found in findings]
         left = set(map(_identity, remaining))
         fixed = [problem for problem, *_ in attempted if _identity(problem) not in left]

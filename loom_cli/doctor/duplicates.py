@@ -1,4 +1,4 @@
-"""`similar`: candidates for a person or a model to judge. Nothing here refuses or merges a note."""
+"""Finds likely duplicates for `loom similar`. A person or a model judges them: nothing is merged here."""
 
 from __future__ import annotations
 
@@ -30,7 +30,8 @@ def similar_notes(
     if name is not None and text is not None:
         raise InvalidInputError(hint("Give a note or {}, not both.", Option("text")))
     if name is None:
-        if not (text := clean_text(text, "text").strip()):
+        text = clean_text(text, "text").strip()
+        if not text:
             raise InvalidInputError("The text is blank. Give the text to compare the notes with.")
         limits.check_size("The text", len(text), limits.NOTE_BYTES)
         first, _, rest = text.partition("\n")

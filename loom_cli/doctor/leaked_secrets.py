@@ -1,4 +1,4 @@
-"""The secrets that `doctor` finds."""
+"""Finds secrets in notes, revisions, records, memories and file names, for `doctor`."""
 
 from __future__ import annotations
 
@@ -27,7 +27,9 @@ _MOST_IN_A_FILE = 20
 
 
 def secrets_in(guard: Guard, path: str, text: str, advice: str) -> list[Problem]:
-    """They are errors in a notebook that refuses them."""
+    """A problem for each secret in a text: an error if the notebook refuses secrets, or else a warning."""
+    if not guard.is_on:
+        return []
     return [
         Problem(
             path,
@@ -35,7 +37,7 @@ def secrets_in(guard: Guard, path: str, text: str, advice: str) -> list[Problem]
             "error" if guard.refuses else "warning",
             f"it holds {kind}." + advice + " Replace the key.",
         )
-        for kind, line in islice(located(text) if guard.is_on else (), _MOST_IN_A_FILE)
+        for kind, line in islice(located(text), _MOST_IN_A_FILE)
     ]
 
 
@@ -52,14 +54,22 @@ def in_records(guard: Guard, path: str, records: list[AnyRecord]) -> list[Proble
 
 def in_names(guard: Guard, folder: str, names: Collection[str]) -> Iterator[Problem]:
     advice = hint(" Run {} on a note, and rename any other file.", Command("redact"))
-    for name in sorted(names) if guard.is_on and find_secrets(" ".join(names)) else ():
+    # One search of all the names together clears nearly every folder.
+    if not guard.is_on or not find_secrets(" ".join(names)):
+        return
+    for name in sorted(names):
         for one in secrets_in(guard, masked(paths.join(folder, name)), name, advice):
             yield Problem(one.path, None, one.severity, "its name" + one.message.removeprefix("it"))
 
 
 def in_other_files(store: NoteStore, folder: str, names: Iterable[str]) -> Iterator[Problem]:
-    """Small text files beside the notes. `sync` looks at all that it commits."""
-    for path in (paths.join(folder, name) for name in names if store.guard.is_on and name[0] != "."):
+    """Check the small text files beside the notes. `sync` checks every file that it commits."""
+    if not store.guard.is_on:
+        return
+    for name in names:
+        if name.startswith("."):
+            continue
+        path = paths.join(folder, name)
         try:
             data = b"" if paths.is_memory_entry(path) else store.backend.read(path, limits.MIB)
         except LoomError:

@@ -17,7 +17,7 @@ _callers_loop: ContextVar[AbstractEventLoop | None] = ContextVar("loom_loop", de
 
 
 class Awaited:
-    """An embedder, with whatever its methods return waited for."""
+    """Wraps an embedder, and waits for the result when one of its methods returns an awaitable."""
 
     def __init__(self, embedder: Any) -> None:
         self._embedder = embedder
@@ -61,7 +61,10 @@ def _result(value: object) -> Any:
 
 @cache
 def _own_loop(_process: int) -> AbstractEventLoop:
-    """One for all calls, so that a client's connections stay usable. The caller's loop may be blocked."""
+    """A background event loop, since the caller's loop may be blocked waiting for this call.
+
+    All calls share it, so that a client's connections stay usable. `_process` gives a fork its own loop.
+    """
     import asyncio
 
     loop = asyncio.new_event_loop()

@@ -13,24 +13,31 @@ from loom_cli.errors import EmbedderError
 from loom_cli.workspace import deadline
 
 _DEFAULT_URL = "https://api.openai.com/v1"
-_PASSING = (408, 409, 429)
+_TEMPORARY = (408, 409, 429)
 _BAD_INPUT = (400, 413, 422)
-# llama.cpp and Ollama answer 500 to a text that is too long, and OpenAI 429 to more than a minute's tokens.
+# Matches errors that are about size despite their status. llama.cpp and Ollama answer 500 to a text that
+# is too long, and OpenAI answers 429 to a request with more tokens than its limit per minute.
 _ABOUT_SIZE = r"too (large|long)|context (length|size)"
 _LONGEST_WAIT = 30.0
 
 
 class RequestError(EmbedderError):
-    """`is_passing`: it may work later. `is_suspect`: it may work with less text, or other text."""
+    """A failed request.
 
-    def __init__(self, cause: str, *, is_passing: bool, is_suspect: bool, wait: float | None = None) -> None:
+    It may work later if `is_temporary`, and with less text or other text if `may_be_input`.
+    `wait` is how many seconds the server asked to wait.
+    """
+
+    def __init__(
+        self, cause: str, *, is_temporary: bool, may_be_input: bool, wait: float | None = None
+    ) -> None:
         super().__init__(
             f"The embeddings endpoint failed ({cause}). Check OPENAI_BASE_URL, or try later."
-            if is_passing
+            if is_temporary
             else f"The embeddings endpoint refused ({cause}). "
             "Check the model's name, OPENAI_BASE_URL and OPENAI_API_KEY."
         )
-        self.is_passing, self.is_suspect, self.wait = is_passing, is_suspect, wait
+        self.is_temporary, self.may_be_input, self.wait = is_temporary, may_be_input, wait
 
 
 class Endpoint:
@@ -43,15 +50,15 @@ class Endpoint:
         self._key = os.environ.get("OPENAI_API_KEY", "").strip()
         base, _, query = (os.environ.get("OPENAI_BASE_URL") or _DEFAULT_URL).strip().partition("?")
         parameters = [one for one in query.split("&") if one]
-        choosing = [one for one in parameters if not one.startswith("api-version=")]
-        self._is_azure = choosing != parameters
-        # Azure's portal shows a deployment's whole address.
+        identifying = [one for one in parameters if not one.startswith("api-version=")]
+        self._is_azure = identifying != parameters
+        # The address that people copy from Azure's portal already ends in /embeddings.
         path = base.rstrip("/").removesuffix("/embeddings" if self._is_azure else "") + "/embeddings"
         self._url = f"{path}?{query}" if query else path
-        #: What tells this server's models from another's. A new version of the API has the same ones.
-        self.place = f"{path}?{'&'.join(choosing)}" if choosing else path
+        #: Tells this server from others. It leaves out `api-version`, which does not change the models.
+        self.identity = f"{path}?{'&'.join(identifying)}" if identifying else path
 
-    def vectors(self, texts: list[str], *, retry_suspect: bool = True) -> list[list[float]]:
+    def vectors(self, texts: list[str], *, retry_bad_input: bool = True) -> list[list[float]]:
         self._check_settings()
         body = json.dumps({"model": self._model, "input": texts, "encoding_format": "float"}).encode()
         attempt = 0
@@ -61,7 +68,7 @@ class Endpoint:
             except RequestError as error:
                 wait = 0.5 * 2**attempt * random.uniform(0.75, 1) if error.wait is None else error.wait
                 attempt += 1
-                may_help = error.is_passing and (retry_suspect or not error.is_suspect)
+                may_help = error.is_temporary and (retry_bad_input or not error.may_be_input)
                 if (
                     not may_help
                     or attempt > self._retries
@@ -81,7 +88,7 @@ class Endpoint:
             raise EmbedderError("OPENAI_API_KEY holds characters that no key has. Set it again.")
 
     def _credential(self) -> tuple[str, str]:
-        # Azure takes its own keys in a header of their own, and only an Entra token (a JWT) as a bearer.
+        # Azure wants its API keys in the `api-key` header. Only an Entra token (a JWT) is a bearer token.
         if self._is_azure and self._key.count(".") != 2:
             return "api-key", self._key
         return "Authorization", f"Bearer {self._key}"
@@ -100,29 +107,29 @@ class Endpoint:
                 return bytes(response.read())
         except HTTPError as error:
             with error:
-                said = " ".join(error.read(2000).decode(errors="replace").split())
-            said = said.replace(self._key, "...") if self._key else said
-            raise _failure(error.code, said, _asked_wait(error.headers)) from None
+                message = " ".join(error.read(2000).decode(errors="replace").split())
+            message = message.replace(self._key, "...") if self._key else message
+            raise _failure(error.code, message, _retry_after(error.headers)) from None
         except (OSError, HTTPException) as error:
-            # A time-out in connecting is a URLError. This one is a server still at work on the batch.
+            # A timeout while connecting is a URLError. A TimeoutError means that the batch took too long.
             is_slow = isinstance(error, TimeoutError) and count > 1
             cause = str(getattr(error, "reason", error))
-            raise RequestError(cause, is_passing=True, is_suspect=is_slow) from None
+            raise RequestError(cause, is_temporary=True, may_be_input=is_slow) from None
 
 
-def _failure(status: int, said: str, wait: float | None) -> RequestError:
-    is_too_much = status in (429, 500) and re.search(_ABOUT_SIZE, said) is not None
-    # A spent quota is also a 429, but waiting does not mend it.
-    is_lasting = is_too_much or status == 501 or "insufficient_quota" in said
+def _failure(status: int, message: str, wait: float | None) -> RequestError:
+    is_too_much = status in (429, 500) and re.search(_ABOUT_SIZE, message) is not None
+    # An exhausted quota is also a 429, but waiting does not help.
+    is_lasting = is_too_much or status == 501 or "insufficient_quota" in message
     return RequestError(
-        f"HTTP {status}: {said[:300]}",
-        is_passing=(status in _PASSING or status >= 500) and not is_lasting,
-        is_suspect=is_too_much or status in _BAD_INPUT or (status == 500 and wait is None),
+        f"HTTP {status}: {message[:300]}",
+        is_temporary=(status in _TEMPORARY or status >= 500) and not is_lasting,
+        may_be_input=is_too_much or status in _BAD_INPUT or (status == 500 and wait is None),
         wait=wait,
     )
 
 
-def _asked_wait(headers: Any) -> float | None:
+def _retry_after(headers: Any) -> float | None:
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         try:
             return max(0.0, float(headers.get(name)) * unit)

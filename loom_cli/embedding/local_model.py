@@ -40,19 +40,20 @@ class LocalEmbedder:
     def _recipe(self) -> Recipe:
         recipe = read_recipe(self._files.folder)
         is_e5 = re.search(r"\be5-", os.path.basename(self._model.rstrip("/\\")))
-        # The E5 models were trained with these prompts, and do poorly without, but their files are silent.
+        # The E5 models were trained with these prompts, and do poorly without, but their files omit them.
         if is_e5 and not (recipe.query_prompt or recipe.passage_prompt):
             return recipe._replace(query_prompt=_E5_PROMPTS[0], passage_prompt=_E5_PROMPTS[1])
         return recipe
 
     @cached_property
     def name(self) -> str:
-        """Made from the recipe and samples of the weights: a change in either is another space."""
+        """A hash of the recipe and samples of the weights, since a change in either changes the vectors."""
         recipe, model = self._recipe, self._files.model
         digest = hashlib.sha256(
             f"{model.stat().st_size}{recipe.passage_prompt}{recipe.poolings == ('cls',)}".encode()
         )
-        # The first line tells the plain recipes apart, and vectors are stored under the names that it gives.
+        # The digest above already tells the plain recipes apart. Adding to it would change their names,
+        # and so discard the vectors that are stored under those.
         if recipe not in _PLAIN_RECIPES or self._pools_itself:
             digest.update(ascii((*recipe, self._pools_itself)).encode())
         for file in (model, *self._files.weights):
@@ -63,7 +64,10 @@ class LocalEmbedder:
 
     @cached_property
     def _pools_itself(self) -> bool:
-        """Told without loading the model, which a write that changes no passage does not need."""
+        """Whether the model has a pooled output. This reads the file's end, to avoid loading the model.
+
+        A write that changes no passage needs the embedder's name, but not the model.
+        """
         start = max(self._files.model.stat().st_size - _TAIL_BYTES, 0)
         return _POOLED_OUTPUT.encode() in _read(self._files.model, start, _TAIL_BYTES)
 
@@ -88,7 +92,8 @@ class LocalEmbedder:
         return session, Tokenizer.from_file(str(self._files.tokenizer)).compile(), self._output(session)
 
     def _output(self, session: Any) -> str:
-        if unknown := [needed.name for needed in session.get_inputs() if needed.name not in _INPUTS]:
+        unknown = [needed.name for needed in session.get_inputs() if needed.name not in _INPUTS]
+        if unknown:
             raise unsupported(f"it needs the input '{unknown[0]}'")
         outputs = session.get_outputs()
         pooled = [one for one in outputs if one.name == _POOLED_OUTPUT and self._pools_itself]

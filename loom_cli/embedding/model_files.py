@@ -47,11 +47,12 @@ def find_model(name: str) -> ModelFiles:
         raise EmbedderError(
             f"'{name}' is not a folder with {_TOKENIZER} and model.onnx. Name one, or a model as OWNER/NAME."
         )
-    if (files := _cached(name)) is None:
+    files = _cached(name)
+    if files is None:
         return _download(name)
     # The cache may hold only some of a model's files. The default model needs no settings.
-    if name != DEFAULT_MODEL and not all(_is_settled(files.folder, file) for file in SETTINGS):
-        with suppress(EmbedderError):  # It must go on working offline.
+    if name != DEFAULT_MODEL and not all(_is_cached_or_absent(files.folder, file) for file in SETTINGS):
+        with suppress(EmbedderError):  # Offline, the cached files have to do.
             return _download(name, files.folder.name)
     return files
 
@@ -75,13 +76,13 @@ def _cached(name: str) -> ModelFiles | None:
         return None
 
 
-def _absence(snapshot: Path, file: str) -> Path:
-    """Where the hub's cache notes that a revision has no such file."""
+def _absence_marker(snapshot: Path, file: str) -> Path:
+    """The file by which the hub's cache records that a revision of a model lacks `file`."""
     return snapshot.parent.parent / ".no_exist" / snapshot.name / file
 
 
-def _is_settled(snapshot: Path, file: str) -> bool:
-    return (snapshot / file).exists() or _absence(snapshot, file).exists()
+def _is_cached_or_absent(snapshot: Path, file: str) -> bool:
+    return (snapshot / file).exists() or _absence_marker(snapshot, file).exists()
 
 
 def _download(name: str, revision: str | None = None) -> ModelFiles:
@@ -99,10 +100,10 @@ def _download(name: str, revision: str | None = None) -> ModelFiles:
             snapshot = Path(hf_hub_download(name, _TOKENIZER, revision=revision)).parent
             weights = [file for file in listed if _holds_weights(file, model)]
             settings = [file for file in listed if file in SETTINGS or file.endswith("_Pooling/config.json")]
-            # In this order, an interrupted download never looks whole.
+            # The model comes last, so that an interrupted download does not look complete.
             for file in (*weights, *settings, model):
                 hf_hub_download(name, file, revision=revision)
-            for absent in (_absence(snapshot, file) for file in SETTINGS if file not in listed):
+            for absent in (_absence_marker(snapshot, file) for file in SETTINGS if file not in listed):
                 absent.parent.mkdir(parents=True, exist_ok=True)
                 absent.touch()
             return ModelFiles(snapshot, snapshot / model, snapshot / _TOKENIZER)

@@ -1,4 +1,4 @@
-"""Fits the work given to an embedder into a time, by how fast it has just been."""
+"""Sizes an embedder's batches to meet a deadline, from the speed of the last batch."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ _FIRST_BATCH = 4
 
 
 class TooLateError(Exception):
-    """The texts would take longer than there is."""
+    """The remaining texts cannot be embedded before the deadline."""
 
 
 class Pace:
@@ -24,18 +24,18 @@ class Pace:
         return self._deadline - time.monotonic()
 
     @property
-    def room(self) -> int:
+    def batch_size(self) -> int:
         """How many texts to send next: half of what would fit, since they differ in length."""
         if not self._seconds_each:
             return _FIRST_BATCH
         return int(min(max(self.seconds_left / self._seconds_each / 2, 1), BATCH))
 
     def batches(self, texts: list[str]) -> Iterator[list[str]]:
-        """The time until the next is asked for is taken as the time that one took."""
+        """Yield batches, or raise TooLateError. A batch is timed until the caller asks for the next."""
         while texts:
             if self._seconds_each * len(texts) >= self.seconds_left:
                 raise TooLateError
-            started, room = time.monotonic(), self.room
-            batch, texts = texts[:room], texts[room:]
+            started, batch_size = time.monotonic(), self.batch_size
+            batch, texts = texts[:batch_size], texts[batch_size:]
             yield batch
             self._seconds_each = max(time.monotonic() - started, 1e-6) / len(batch)

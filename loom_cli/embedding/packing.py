@@ -1,4 +1,4 @@
-"""Vectors as they are stored: checked, packed small, and checked again when they are read."""
+"""Packs vectors into bytes for the cache, and unpacks them. They are validated both ways."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from loom_cli.errors import EmbedderError
 
 # A packed vector is a byte for each number, then a float that scales them to length 1.
 _SCALE_BYTES = 4
-# Zeros with this scale are a blank: they hold the place of a text that the embedder could not embed.
+# A blank is a vector of zeros with this scale. It stands for a text that the embedder could not embed.
 _BLANK_SCALE = 1.0
 _BLANK_END = np.array(_BLANK_SCALE, "<f4").tobytes().lstrip(b"\0")
 _LEAST_LENGTH = 1e-12
@@ -34,7 +34,7 @@ def as_matrix(vectors: Any, count: int) -> Any:
         return np.where(scale > 0, unit, np.float32("nan"))
 
 
-def has_gaps(matrix: Any) -> bool:
+def has_nan(matrix: Any) -> bool:
     return bool(np.isnan(matrix).any())
 
 
@@ -44,7 +44,7 @@ def _unit(matrix: Any) -> tuple[Any, Any]:
 
 
 def pack(matrix: Any) -> list[bytes]:
-    """A quarter of the size of floats, at an error in cosine of about 0.001. A row of NaN becomes a blank."""
+    """Pack each row into a quarter of its size, with a cosine error of about 0.001. NaN gives a blank."""
     whole = np.rint(matrix * 127 / np.maximum(np.abs(matrix).max(axis=1, keepdims=True), _LEAST_LENGTH))
     scales = np.nan_to_num(_unit(whole)[1], nan=_BLANK_SCALE)
     return [
@@ -57,7 +57,7 @@ def is_blank(packed: bytes) -> bool:
     return packed.lstrip(b"\0") == _BLANK_END
 
 
-def centre(packed: Sequence[bytes], weights: Sequence[float]) -> bytes:
+def weighted_mean(packed: Sequence[bytes], weights: Sequence[float]) -> bytes:
     """The direction of the weighted sum of packed vectors, packed."""
     rows = np.frombuffer(b"".join(packed), np.int8).reshape(len(packed), -1)[:, :-_SCALE_BYTES]
     total = np.asarray([weights], np.float32) @ _unit(rows.astype(np.float32))[0]
@@ -80,7 +80,7 @@ class Unpacked(NamedTuple):
 
 
 def unpack(blobs: Iterable[tuple[bytes, bytes]], width: int) -> Iterator[Unpacked]:
-    """Each key's packed vectors, some at a time. A key with a damaged one is left out."""
+    """Unpack (key, packed vectors) pairs in batches. A key with any damaged vector is left out."""
     whole = (one for one in blobs if width > _SCALE_BYTES and one[1] and len(one[1]) % width == 0)
     while batch := list(islice(whole, _NOTES_AT_ONCE)):
         keys, data = zip(*batch, strict=True)
@@ -91,30 +91,26 @@ def unpack(blobs: Iterable[tuple[bytes, bytes]], width: int) -> Iterator[Unpacke
         lengths = np.sqrt(np.einsum("ij,ij->i", numbers, numbers))
         with np.errstate(all="ignore"):
             blank = (lengths == 0) & (scales == _BLANK_SCALE)
-            is_sound = blank | (np.abs(np.maximum(lengths, _LEAST_LENGTH) * scales - 1) < 1e-3)
-        if is_sound.all():
+            is_valid = blank | (np.abs(np.maximum(lengths, _LEAST_LENGTH) * scales - 1) < 1e-3)
+        if is_valid.all():
             yield Unpacked(keys, counts, numbers, scales, blank)
         else:
-            kept = np.logical_and.reduceat(is_sound, np.cumsum(counts) - counts)
+            kept = np.logical_and.reduceat(is_valid, np.cumsum(counts) - counts)
             yield from unpack([one for one, keep in zip(batch, kept, strict=True) if keep], width)
 
 
 def complete(blobs: Iterable[tuple[bytes, bytes]], width: int) -> set[bytes]:
     """The keys whose vectors are neither damaged nor blank."""
-    return {
-        key
-        for part in unpack(blobs, width)
-        for key, has_blank in zip(
-            part.keys,
-            np.logical_or.reduceat(part.is_blank, np.cumsum(part.counts) - part.counts),
-            strict=True,
-        )
-        if not has_blank
-    }
+    keys: set[bytes] = set()
+    for part in unpack(blobs, width):
+        starts = np.cumsum(part.counts) - part.counts
+        has_blanks = np.logical_or.reduceat(part.is_blank, starts)
+        keys.update(key for key, has_blank in zip(part.keys, has_blanks, strict=True) if not has_blank)
+    return keys
 
 
-def sound(known: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
-    """Of single packed vectors, those that are not damaged."""
+def undamaged(known: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
+    """The items of `known` whose value, a single packed vector, is not damaged."""
     return {
         key: known[key]
         for width in set(map(len, known.values()))

@@ -29,14 +29,15 @@ class Passage(NamedTuple):
 def split_passages(body: str) -> list[Passage]:
     """Passages that cover all text. Each section starts a new one.
 
-    So does each paragraph once the passage before it has some substance, which keeps an edit
-    from shifting the boundaries, and thereby the vectors, of the rest of the note.
+    So does each paragraph, unless the passage before it is very short. This keeps an edit from
+    shifting the boundaries in the rest of the note, which would change all their vectors.
     """
     passages: list[Passage] = []
     heading, only_heading = "", False
     for block in blocks(body, exact=False):
         is_heading = block.kind == "heading"
-        heading = block.title[:200] if is_heading else heading
+        if is_heading:
+            heading = block.title[:200]
         for line in _LINE.finditer(body, block.start, block.end):
             if line.group().isspace():
                 continue

@@ -1,4 +1,4 @@
-"""How a local model is to be run, as the files that Sentence Transformers saves beside it say."""
+"""Reads a local model's recipe: the pooling, prompts and limits in its Sentence Transformers files."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _TOKENIZER = "tokenizer_config.json"
 SETTINGS = (_MODULES, _POOLING, _PROMPTS, _TRANSFORMER, _TOKENIZER)
 
 USUAL_TOKENS = 256
-# More than a passage has. Memory grows with the square of a long query's length.
+# No passage is this long. It limits long queries, since memory grows with the square of the length.
 _MOST_TOKENS = 2048
 
 
@@ -27,7 +27,8 @@ def _weighted_mean(tokens: Any) -> Any:
     return np.average(tokens, axis=0, weights=np.arange(1, len(tokens) + 1))
 
 
-#: Each pooling's older key, and its arithmetic. Several are joined in this order, unless listed in another.
+#: For each pooling, its key in older config files and its function. If a model uses several, their results
+#: are concatenated in this order, unless its config lists them in another.
 _POOLINGS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "cls": ("pooling_mode_cls_token", lambda tokens: tokens[0]),
     "max": ("pooling_mode_max_tokens", lambda tokens: tokens.max(axis=0)),
@@ -47,7 +48,7 @@ class Recipe(NamedTuple):
     passage_prompt: str = ""
     most_tokens: int = USUAL_TOKENS
     lowers_case: bool = False
-    #: Such as Dense. Only an export that holds them can be run.
+    #: Further layers, such as Dense. The model can be run only if its ONNX export includes them.
     other_modules: tuple[str, ...] = ()
 
     def pool(self, tokens: Any) -> Any:
@@ -69,7 +70,8 @@ def read_recipe(folder: Path) -> Recipe:
         for module in _read(folder / _MODULES, list)
         if isinstance(module, dict)
     }
-    pooling = _read(folder / (f"{path}/config.json" if (path := modules.get("Pooling")) else _POOLING), dict)
+    pooling_folder = modules.get("Pooling")
+    pooling = _read(folder / (f"{pooling_folder}/config.json" if pooling_folder else _POOLING), dict)
     query_prompt, passage_prompt = _prompts(_read(folder / _PROMPTS, dict))
     if pooling.get("include_prompt") is False and (query_prompt or passage_prompt):
         raise unsupported("its pooling has include_prompt set to false")
@@ -79,7 +81,7 @@ def read_recipe(folder: Path) -> Recipe:
         query_prompt,
         passage_prompt,
         _length(transformer, "max_seq_length", _MOST_TOKENS)
-        # This one is often what the architecture allows, and more than the model was trained on.
+        # The tokenizer's limit is often what the architecture allows, and more than the model was trained on.
         or _length(_read(folder / _TOKENIZER, dict), "model_max_length", USUAL_TOKENS)
         or USUAL_TOKENS,
         bool(transformer.get("do_lower_case")),
@@ -104,7 +106,8 @@ def _poolings(config: dict[str, Any]) -> tuple[str, ...]:
     keys = [*by_key, *(key for key in config if key.startswith("pooling_mode_") and key not in by_key)]
     chosen = config.get("pooling_mode") or [by_key.get(key, key) for key in keys if config.get(key)] or "mean"
     names = tuple(map(str, chosen if isinstance(chosen, list) else [chosen]))
-    if unknown := [name for name in names if name not in _POOLINGS]:
+    unknown = [name for name in names if name not in _POOLINGS]
+    if unknown:
         raise unsupported(f"its pooling is '{unknown[0]}'")
     return names
 
@@ -121,7 +124,8 @@ def _prompts(config: dict[str, Any]) -> tuple[str, str]:
 
 
 def _length(config: dict[str, Any], key: str, most: int) -> int | None:
-    if (length := config.get(key)) is None:
+    length = config.get(key)
+    if length is None:
         return None
     if not isinstance(length, int | float) or not length > 2:
         raise unsupported(f"its {key} is {length!r}")

@@ -22,17 +22,17 @@ from loom_cli.workspace import deadline, dot_loom
 from loom_cli.workspace.cache import from_blob
 
 if TYPE_CHECKING:
-    from loom_cli.embedding.centres import Centres, Loader
+    from loom_cli.embedding.lesson_vectors import LessonVectors, QueryLoader
     from loom_cli.embedding.similarity import Similarities
 
 T = TypeVar("T")
 _Batch = list[tuple[NoteFile, list[str]]]
-#: Is told of each note that has passages which the embedder could not embed.
+#: Called for each note that has a gap: a passage that the embedder could not embed.
 _OnGap = Callable[[Skipped], object]
 
 # A search embeds what is missing for this long, and leaves the rest to `loom embed`.
 CATCH_UP_SECONDS = 5.0
-# The digest of a note that has only some of its vectors. No text has it.
+# Stored as the digest of a note that has only some of its vectors. It matches no text, so the rest follow.
 _UNFINISHED = ""
 
 
@@ -46,12 +46,12 @@ class EmbedResult(Result):
 
 
 class Semantic:
-    """One embedder at work on one partition. Every failure of the embedder is an EmbedderError."""
+    """Embeds and compares the notes of one partition. Every failure of the embedder is an EmbedderError."""
 
     def __init__(self, store: NoteStore, vectors: Vectors, embedder: Embedder, reporter: Reporter) -> None:
         self._store = store
         self._vectors = vectors
-        self._learned_vectors = Vectors(store.backend, dot_loom.QUERY_VECTORS)
+        self._lesson_cache = Vectors(store.backend, dot_loom.QUERY_VECTORS)
         self._embedder = embedder
         self._reporter = reporter
 
@@ -61,7 +61,7 @@ class Semantic:
         return hashlib.sha256(ascii(name).encode()).hexdigest()[:16]
 
     def embed_all(self, current: Mapping[bytes, str], skipped: list[Skipped]) -> EmbedResult:
-        """Embed what is missing, stale or damaged. Each batch is kept, so an interrupted run resumes.
+        """Embed what is missing, outdated or damaged. Each batch is kept, so an interrupted run resumes.
 
         `current` holds the digest of each note's text, by its slug as the caches hold it.
         """
@@ -71,22 +71,22 @@ class Semantic:
         # Vectors of two widths mean that the model behind the name has changed.
         width = self._query_width() if len(widths) > 1 else None
         complete = self._vectors.complete(self._model, width or widths.pop()) if widths else set()
-        stale = [
+        outdated = [
             slug
             for slug, digest in digests.items()
             if slug not in complete or slug not in stored or stored[slug][0] != digest
         ]
         skipped = list(skipped)
-        passages = self._embed_in_batches(self._reporter.track("Embedding", stale), width, skipped.append)
-        # Only now: a moved note has just taken its vectors from its old slug.
+        passages = self._embed_in_batches(self._reporter.track("Embedding", outdated), width, skipped.append)
+        # Forget old slugs only after embedding, so that a moved note can reuse its vectors.
         self._vectors.forget(
             [slug for slug in stored if slug not in digests and not self._store.exists(slug)]
         )
-        return EmbedResult(len(digests), len(stale), passages, skipped)
+        return EmbedResult(len(digests), len(outdated), passages, skipped)
 
     def embed_notes(self, slugs: Sequence[str]) -> None:
-        """Embed notes that have just changed. Of very many, the rest is left to the next search."""
-        on_gap = _telling(self._reporter.warn)
+        """Embed notes that have just changed. If time runs out, the rest are left to the next search."""
+        on_gap = _as_warning(self._reporter.warn)
         self._embed_in_batches(slugs[:1], None, on_gap)
         self._embed_in_time(slugs[1:], None, on_gap)
 
@@ -104,7 +104,7 @@ class Semantic:
 
         similar = scan()
         if lacking := similar.lacking(digests):
-            cause = self._catch_up(lacking, width, _telling(warnings.append))
+            cause = self._catch_up(lacking, width, _as_warning(warnings.append))
             similar = scan()
             if lacking := similar.lacking(digests):
                 warnings.append(
@@ -127,26 +127,28 @@ class Semantic:
         return hint("Run {}.", Command("embed"))
 
     @property
-    def learned(self) -> Centres:
-        from loom_cli.embedding.centres import Centres
+    def learned(self) -> LessonVectors:
+        from loom_cli.embedding.lesson_vectors import LessonVectors
 
-        return Centres(self._learned_vectors, self._model, self._query_vectors)
+        return LessonVectors(self._lesson_cache, self._model, self._query_vectors)
 
-    def embed_learned(self, digests: Mapping[tuple[str, str], str], load: Loader) -> None:
+    def embed_learned(self, digests: Mapping[tuple[str, str], str], load: QueryLoader) -> None:
         if digests:
             self.learned.compare(self._query_vector("width"), digests, load, math.inf)
 
     def _query_vector(self, query: str) -> Any:
         vector = self._query_vectors([query])[0]
-        from loom_cli.embedding.packing import has_gaps
+        from loom_cli.embedding.packing import has_nan
 
-        if has_gaps(vector):
+        if has_nan(vector):
             raise EmbedderError("The embedder refused the text, or gave no numbers for it. Check the model.")
         return vector
 
     def _query_vectors(self, queries: list[str]) -> Any:
-        own_way = getattr(self._embedder, "embed_query", None)
-        vectors = _guarded(lambda: list(map(own_way, queries)) if own_way else self._embedder.embed(queries))
+        embed_query = getattr(self._embedder, "embed_query", None)
+        vectors = _guarded(
+            lambda: list(map(embed_query, queries)) if embed_query else self._embedder.embed(queries)
+        )
         from loom_cli.embedding.packing import as_matrix
 
         return as_matrix(vectors, len(queries))
@@ -169,9 +171,10 @@ class Semantic:
             try:
                 note = self._store.load(slug)
             except LoomError:
-                continue  # It has gone, or the index has already named it as unreadable.
+                continue  # The note is deleted, or the index has already reported it as unreadable.
             texts = passage_texts(note)
-            if batch and (waiting + len(texts) > pace.room if pace else waiting >= BATCH):
+            is_full = waiting + len(texts) > pace.batch_size if pace else waiting >= BATCH
+            if batch and is_full:
                 yield batch
                 batch, waiting = [], 0
             batch.append((note, texts))
@@ -185,7 +188,7 @@ class Semantic:
         model = self._model
         hashes = {text: text_hash(text) for _, texts in batch for text in texts}
         known = self._vectors.known(model, hashes.values())
-        # What the embedder could not embed is tried again only when there is time.
+        # A passage that the embedder could not embed is retried only when there is no deadline.
         packed = {
             text: known[one]
             for text, one in hashes.items()
@@ -208,7 +211,8 @@ class Semantic:
                 digest = note.text_digest if done == texts else _UNFINISHED
                 vectors = [packed[text] for text in done]
                 notes.append(NoteVectors(note.slug, digest, [hashes[text] for text in done], vectors))
-            if done == texts and (gaps := sum(is_blank(packed[text]) for text in texts)):
+            gaps = sum(is_blank(packed[text]) for text in done)
+            if done == texts and gaps:
                 reason = f"The embedder could not embed {gaps} of its {len(texts)} passages"
                 on_gap(Skipped(note.path, reason + "; only keywords find that text."))
         if notes:
@@ -217,16 +221,19 @@ class Semantic:
 
     def _embed_texts(self, texts: list[str], pace: Pace | None, packed: dict[str, bytes]) -> None:
         """Adds to `packed` as it goes, since the time may run out."""
-        from loom_cli.embedding.packing import as_matrix, has_gaps, pack
+        from loom_cli.embedding.packing import as_matrix, has_nan, pack
 
-        for batch in pace.batches(texts) if pace else filter(None, [texts]):
+        if not texts:
+            return
+        batches = pace.batches(texts) if pace else [texts]
+        for batch in batches:
             matrix = as_matrix(_guarded(partial(self._embedder.embed, batch)), len(batch))
-            if has_gaps(matrix):
+            if has_nan(matrix):
                 self._query_width()  # Raises if it is the embedder that is at fault, and not the text.
             packed.update(zip(batch, pack(matrix), strict=True))
 
 
-def _telling(warn: Callable[[str], None]) -> _OnGap:
+def _as_warning(warn: Callable[[str], None]) -> _OnGap:
     return lambda gap: warn(f"{gap.path}: {gap.reason}")
 
 
@@ -235,6 +242,6 @@ def _guarded(call: Callable[[], T]) -> T:
         return call()
     except EmbedderError:
         raise
-    except Exception as error:  # It may be anyone's code, and must never break a write.
+    except Exception as error:  # An embedder may be the caller's code, and must never break a write.
         cause = " ".join(str(error).split())[:300]
         raise EmbedderError(f"The embedder failed ({type(error).__name__}: {cause}). Check it.") from error

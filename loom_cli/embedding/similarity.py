@@ -20,7 +20,10 @@ class Similarities:
     def __init__(
         self, query: Any, rows: Iterator[tuple[bytes, str, bytes]], digests: Mapping[bytes, str], least: float
     ) -> None:
-        """Only sound rows whose digest is the one in `digests` count: others are filtered out or stale."""
+        """A row counts if it is undamaged, and its slug has the same digest in `digests`.
+
+        Any other row is outdated, or is for a note that the search has filtered out.
+        """
         self.query = query
         self._least = least
         self._slugs: list[bytes] = []
@@ -62,7 +65,7 @@ class Similarities:
             return 0.0, 1.0
         low, high = float(self._measured.min()), float(self._measured.max())
         if len(self._measured) < _FEW_PASSAGES or high - low < 1e-6:
-            low = min(low, 0.0)  # The least alike of a few passages may still be much alike.
+            low = min(low, 0.0)  # Among few passages, even the least similar may be a good match.
         return low, max(high - low, 1e-6)
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -13,7 +14,7 @@ T = TypeVar("T")
 
 # Raise this when passages are cut, or vectors packed, in another way.
 _VERSION = 1
-# A note's vectors are one blob, so that a search reads a row a note and not a row a passage.
+# A note's vectors are one blob, so that a search reads one row per note rather than per passage.
 # `passages` says which blob holds a text's vector, for the next note that has the same text.
 _SCHEMA = """
 CREATE TABLE vectors (model TEXT, slug BLOB, digest TEXT, width INTEGER, data BLOB, UNIQUE (model, slug));
@@ -24,7 +25,7 @@ CREATE INDEX passages_by_holder ON passages (holder)
 """
 
 
-# Damage may leave a value of any type.
+# In a damaged database, `data` may be NULL or of any type.
 _DATA = "CAST(ifnull(data, '') AS BLOB)"
 
 
@@ -36,14 +37,12 @@ class NoteVectors(NamedTuple):
 
 
 def text_hash(text: str) -> bytes:
-    """What the vector of a passage or a query is kept under."""
-    import hashlib
-
+    """The cache key for the vector of a passage or a query."""
     return hashlib.sha256(to_blob(text)).digest()[:12]
 
 
 class Vectors:
-    """It has a file of its own, so that rebuilding the index costs no embedding."""
+    """The cache of vectors. It is apart from the index, so that rebuilding the index embeds nothing again."""
 
     def __init__(self, backend: Backend, name: str = dot_loom.VECTORS) -> None:
         self._cache = Cache(backend, name, _VERSION, _SCHEMA, portable=True)
@@ -57,7 +56,7 @@ class Vectors:
         return self._cache.use(lambda db: {from_blob(row[0]): row[1:] for row in db.execute(sql, (model,))})
 
     def known(self, model: str, hashes: Iterable[bytes]) -> dict[bytes, bytes]:
-        """The sound packed vectors that any note already has for these passages."""
+        """The undamaged packed vectors that any note already has for these passages."""
         sql = (
             f"SELECT hash, ifnull(substr({_DATA}, position * width + 1, width), x'') FROM passages "
             "CROSS JOIN vectors ON vectors.rowid = holder WHERE hash = ? AND model = ? LIMIT 1"
@@ -66,12 +65,12 @@ class Vectors:
         found = self._cache.use(
             lambda db: dict(row for one in wanted for row in db.execute(sql, (one, model)))
         )
-        from loom_cli.embedding.packing import sound
+        from loom_cli.embedding.packing import undamaged
 
-        return sound(found)
+        return undamaged(found)
 
     def complete(self, model: str, width: int) -> set[str]:
-        """The notes that have a sound vector of this width for every passage."""
+        """The notes that have an undamaged vector of this width for every passage."""
         from loom_cli.embedding.packing import complete
 
         found = self.scan(model, width, lambda rows: complete(((row[0], row[2]) for row in rows), width))

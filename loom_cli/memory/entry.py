@@ -35,7 +35,7 @@ def key_and_scope(path: str) -> tuple[str, str]:
 
 
 def parse_entry(path: str, data: bytes) -> MemoryEntry:
-    """The entry in a file. Its place, not its content, says what its key and scope are."""
+    """Parse an entry's file. The key and scope come from its path, not from its content."""
     stored = parse_object(data)
     key, scope = key_and_scope(path)
     if not isinstance(stored.get("content"), str):
@@ -52,7 +52,7 @@ def parse_entry(path: str, data: bytes) -> MemoryEntry:
 
 
 def entry_names(listed: Mapping[str, Kind]) -> list[str]:
-    """Which of a folder's names are those of entries."""
+    """The names in a folder's listing that are entry files, sorted."""
     return sorted(
         name
         for name, kind in listed.items()
@@ -61,5 +61,5 @@ def entry_names(listed: Mapping[str, Kind]) -> list[str]:
 
 
 def key_named(name: str) -> str:
-    """The key that a file's name stands for, however that is spelled."""
+    """The key for an entry's file name, whichever escaping and Unicode form the name uses."""
     return unicodedata.normalize("NFC", paths.decode_name(name.removesuffix(SUFFIX)))

@@ -1,4 +1,4 @@
-"""Reads the entries of one folder. A large one has a cache, which the files' stamps keep true."""
+"""Reads the entries of one folder. A large folder has a cache, which is checked against the files."""
 
 from __future__ import annotations
 
@@ -23,17 +23,18 @@ _VERSION = 2
 _SCHEMA = """
 CREATE TABLE entries (key BLOB, path BLOB PRIMARY KEY, problem BLOB, fields TEXT, language TEXT, terms TEXT)
 """
-# Fewer are read as quickly from their files, and a notebook may have a small scope for each of many users.
+# A folder with fewer entries gets no cache. It is read as quickly from its files, and a notebook may have
+# a small scope for each of many users.
 CACHED_FROM = 200
 
 
 class Row(NamedTuple):
-    """One file as SQLite holds it: its entry with the search terms, or else its problem."""
+    """The cached form of one file: its entry and search terms, or the reason why it cannot be read."""
 
     key: bytes
     path: bytes
     problem: bytes | None = None
-    #: In JSON, which is decoded only for the entries that are shown.
+    #: The entry's fields as JSON, which is decoded only for the entries that are shown.
     fields: str = ""
     language: str = ""
     terms: str = ""
@@ -54,22 +55,24 @@ class Folder:
         if not self._has_cache():
             names = entry_names(self._backend.entries(self._path))
             if len(names) < CACHED_FROM:
-                return [row for name in names if (row := self._read(f"{self._path}/{name}"))]
+                rows = (self._read(f"{self._path}/{name}") for name in names)
+                return [row for row in rows if row]
         return snapshot.Reading(self._cache, self._refresh).read(_stored_rows)
 
     def drop_deleted(self) -> None:
-        """So that the text of a deleted entry is in the trash alone."""
+        """Remove deleted entries from the cache, so that their text remains only in the trash."""
         if self._has_cache():
             self._cache.use(self._refresh)
 
     def _has_cache(self) -> bool:
-        # Asking the cache makes `.loom/local`, which reading a small scope has no need of.
+        # `Cache.exists` creates `.loom/local`, which reading a small scope should not do.
         return self._backend.kind(dot_loom.LOCAL) is not None and self._cache.exists()
 
     def _refresh(self, db: Database) -> list[Skipped]:
         watch = snapshot.Watch(self._path, lambda _: False, lambda _, listed: entry_names(listed))
-        if skipped := snapshot.refresh(db, self._backend, watch, partial(self._apply, db)):
-            # This raises: a folder that cannot be listed is an error, not an empty scope.
+        skipped = snapshot.refresh(db, self._backend, watch, partial(self._apply, db))
+        if skipped:
+            # List the folder again to raise its error. An unreadable folder must not look like an empty one.
             self._backend.entries(self._path)
         return skipped
 
@@ -91,7 +94,7 @@ class Folder:
                 changes.retry_later(path)
             return Row(*place, to_blob(str(error)))
         text = f"{entry.key} {entry.title} {entry.content}"
-        # A key such as `k` or `de` is no word of the entry's language.
+        # Detect the language without the key: a key such as `k` or `de` would look like a foreign word.
         sample = entry.content if entry.title == entry.key else f"{entry.title} {entry.content}"
         language = language_of(sample, self._languages)
         return Row(*place, None, json.dumps([*vars(entry).values()]), language, analyse(text, language))

@@ -27,7 +27,7 @@ DEFAULT_SCOPE = "global"
 
 
 class Memory:
-    """The entries of one scope, such as `user:42`. It sees no other, not even `user`."""
+    """The entries of one scope, such as `user:42`. Other scopes are separate, even its parent `user`."""
 
     def __init__(self, backend: Backend, scope: str, guard: Guard, languages: Sequence[str] = ()) -> None:
         self._languages = languages
@@ -82,7 +82,7 @@ class Memory:
         return parse_entry(path, data)
 
     def get(self, key: str) -> MemoryEntry:
-        """One entry. Raises NotFoundError, with near keys."""
+        """One entry. Raises NotFoundError, which suggests similar keys."""
         path = self._existing(key)
         data = self._backend.read(path, limits.MEMORY_BYTES)
         try:
@@ -104,7 +104,8 @@ class Memory:
     def search(self, query: str, *, limit: int = 10) -> Listing[MemoryHit]:
         """The entries that hold words of the query, best first, by BM25."""
         check_count("limit", limit)
-        limits.check_length("The query", query := clean_text(query, "query"), limits.QUERY_CHARS)
+        query = clean_text(query, "query")
+        limits.check_length("The query", query, limits.QUERY_CHARS)
         return self.contents().search(query, limit)
 
     def contents(self) -> Contents:
@@ -114,12 +115,13 @@ class Memory:
         return Contents(self._backend, self._folders(), self._languages)
 
     def path_of(self, key: str) -> str:
-        """The file that holds a key's entry, or that will."""
+        """The path of a key's entry, or the path that a new entry would get."""
         usual = "/".join([paths.MEMORIES, *self._segments, paths.encode_name(key, "key") + SUFFIX])
         return usual if self._backend.kind(usual) else self._files().get(key, [usual])[0]
 
     def _existing(self, key: str) -> str:
-        path = self.path_of(key := _clean_key(key))
+        key = _clean_key(key)
+        path = self.path_of(key)
         if self._backend.kind(path) is None:
             from difflib import get_close_matches
 
@@ -129,7 +131,11 @@ class Memory:
         return path
 
     def _folders(self) -> list[str]:
-        """Where the scope's files are. nodestep encodes fewer characters, so names may vary."""
+        """The folders that may hold the scope's files.
+
+        nodestep, an agent framework whose memories loom reads, escapes fewer characters in names.
+        So one scope can have several folders.
+        """
         folders = [paths.MEMORIES]
         for encoded, segment in zip(self._segments, self.scope.split(":"), strict=True):
             spellings = dict.fromkeys([encoded, _nodestep_name(segment)])
@@ -137,7 +143,7 @@ class Memory:
                 f"{folder}/{name}"
                 for folder in folders
                 for name in spellings
-                # Looking in the listing keeps `Bob` from opening `bob` where case does not count.
+                # Check the listing, so that `Bob` does not open `bob` on a case-insensitive file system.
                 if name == encoded or name in self._backend.entries(folder)
             ]
         return folders

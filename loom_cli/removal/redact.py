@@ -1,8 +1,8 @@
-"""Takes a secret out of every file of a partition that loom may change, and names those that it may not.
+"""Removes a secret from every file of a partition that loom may change, and reports the other files.
 
-The secret is learned from the note, so the note changes last: whatever stops this, doing it again
-finishes it. Revisions and records are named by their content, or never change, so each gets a new name.
-Others go on writing meanwhile, and wait only for a last look at the files that have changed since.
+The secret is found in the note, so the note is changed last: an interrupted redaction can be run again.
+A redacted revision or record gets a new file name, because a name must always mean the same content.
+Other processes keep writing meanwhile. They wait only during a last pass over the files that have changed.
 """
 
 from __future__ import annotations
@@ -43,7 +43,7 @@ _AFTERWARDS = (
 
 
 class Redaction(Result):
-    """`changed` are the files that were rewritten. `skipped` are those that still hold it, or may."""
+    """`changed` are the files that were rewritten. `skipped` are those that may still hold the secret."""
 
     slug: str | None
     changed: list[str] = field(default_factory=list)
@@ -53,7 +53,8 @@ class Redaction(Result):
 
 def redact(partition: Partition, actor: Actor, name: str | None, text: str | None) -> Redaction:
     if text is not None:
-        limits.check_length("The text", text := clean_text(text, "text").strip(), limits.QUERY_CHARS)
+        text = clean_text(text, "text").strip()
+        limits.check_length("The text", text, limits.QUERY_CHARS)
         if len(text) < SHORTEST_TEXT or text in MASK:
             raise InvalidInputError(
                 hint("{} is too short, or is a part of the word that replaces it.", Option("text"))
@@ -64,18 +65,20 @@ def redact(partition: Partition, actor: Actor, name: str | None, text: str | Non
         return Redaction(None)
     with feed.batch(), partition.backend.lock(MOVING):
         with partition.others_waiting():
-            redacting = _Redacting(partition, actor, slug, deleted, text)
-        result = redacting.run()
-    # Always, since an earlier attempt may have got no further than this.
+            redactor = _Redactor(partition, actor, slug, deleted, text)
+        result = redactor.run()
+    # Wipe the caches even if no file changed: an earlier attempt may have been interrupted just here.
     partition.wipe_caches([slug] if slug else [])
-    result.warnings += [_AFTERWARDS] if result.changed else []
+    if result.changed:
+        result.warnings.append(_AFTERWARDS)
     return result
 
 
 def _target(partition: Partition, name: str | None) -> tuple[str | None, list[str]]:
-    """The note's slug. For one that has been deleted, its files in the trash instead."""
+    """The slug of the named note and no paths, or for a deleted note None and its files in the trash."""
     try:
-        return None if name is None else partition.find(name), []
+        slug = None if name is None else partition.find(name)
+        return slug, []
     except NotFoundError as error:
         with suppress(NotFoundError):
             items = [item for item, _ in TrashBin(partition).named(name or "")]
@@ -83,18 +86,19 @@ def _target(partition: Partition, name: str | None) -> tuple[str | None, list[st
         raise error
 
 
-class _Redacting:
+class _Redactor:
     def __init__(
         self, partition: Partition, actor: Actor, slug: str | None, deleted: list[str], text: str | None
     ) -> None:
         self._partition, self._store, self._backend = partition, partition.store, partition.backend
         self._actor = actor
-        # A token is a secret wherever it stands. Other text may be harmless in another note.
+        # A detected secret is removed everywhere. Text that the user gave may be harmless in other notes.
         self._is_everywhere = text is None
         self._result = Redaction(slug)
         states: list[NoteFile] = []
         if slug:
-            actor.check(note := self._store.load(slug))
+            note = self._store.load(slug)
+            actor.check(note)
             states = [note, *(self._store.history.load(slug, one) for one in self._store.history.files(slug))]
         texts = [state.file.text for state in states]
         texts += [TextFile(self._backend.read_optional(place) or b"").text for place in deleted]
@@ -105,15 +109,18 @@ class _Redacting:
         tiny = {one for one in secrets if len(one) < SHORTEST_TEXT}
         renamed = self._rename(states, secrets - tiny) if states and secrets else {}
         self._scrubber = Scrubber(secrets, renamed, tiny)
-        self._for_others = Scrubber(secrets, renamed, set(filter(is_ordinary, secrets)))
+        self._scrubber_for_others = Scrubber(secrets, renamed, set(filter(is_ordinary, secrets)))
         bodies = ((state.body, self._scrubber.text(state.body)) for state in states)
         digests = {body_digest(old): body_digest(new) for old, new in bodies if old != new}
-        # A pack is slow to scrub, so what was worked out before the lock is used under it.
+        # Scrubbing a pack of records is slow, so the result from before the lock is reused under it.
         self._scrubbed_records = lru_cache(1)(partial(self._scrubber.records, digests=digests))
         self._stamps: dict[str, dict[str, int]] = {}
 
     def _rename(self, states: list[NoteFile], secrets: set[str]) -> dict[str, str]:
-        """A slug is made from a title. Returns the present slug for each that has held a secret."""
+        """Rename the note if its slug holds a secret, as a slug made from the title may.
+
+        Returns a map from each present or former slug that held one to the note's new slug.
+        """
         note, scrub, moves = states[0], Scrubber(secrets, {}).text, Moves(self._backend)
         titles = [
             *(one.title for one in states),
@@ -124,11 +131,13 @@ class _Redacting:
 
         def cleaned(slug: str) -> str:
             for old, new in swaps.items():
-                slug = slug.replace(old, new) if old not in new and not new.startswith(old) else slug
+                if old not in new:
+                    slug = slug.replace(old, new)
             return slug
 
         former = [move.old for move in moves.all if moves.destination(move.old) == note.slug]
-        if (slug := cleaned(note.slug)) != note.slug:
+        slug = cleaned(note.slug)
+        if slug != note.slug:
             self._store.check_free(slug)
             self._store.move(note, slug, self._actor.trace(note))
             self._result.slug = slug
@@ -136,7 +145,7 @@ class _Redacting:
         return {old: slug for old in [*former, note.slug] if cleaned(old) != old}
 
     def run(self) -> Redaction:
-        # The second pass takes what the first changed out of the last one's way.
+        # The second pass rechecks the files that the first changed, so that the locked pass can skip them.
         for _ in range(2):
             self._pass(with_own=False)
         with self._partition.others_waiting():
@@ -147,21 +156,31 @@ class _Redacting:
         return result
 
     def _pass(self, *, with_own: bool) -> None:
-        """Go through the files that are new or changed since the last pass."""
+        """Redact the files that are new or changed since the last pass.
+
+        The note and its revisions are its own files. They are redacted only `with_own`, after all others.
+        """
         slug, own = self._result.slug, []
-        others = set(self._unseen_files())
+        others = set(self._files_changed_since_last_pass())
         if slug:
             own = [*(one.path for one in self._store.history.files(slug)), self._store.file_of(slug)]
-        # In the trash, only its list says what sort a file is.
+        # A file's path in the trash does not show whether it is a note or a memory. The trash's list does.
         sorts: dict[str, str] = {}
-        for item in Trash(self._backend).items([]) if any(map(_is_trash, others)) else ():
-            sorts |= {item.place: item.sort} | dict.fromkeys(item.revision_places().values(), NOTE)
-        for path in self._partition.reporter.track("Redacting", sorted(others - set(own)) + own * with_own):
-            if not path.startswith(dot_loom.FOLDER + "/") and self._scrubber.is_like(path):
+        if any(map(_is_trash, others)):
+            for item in Trash(self._backend).items([]):
+                sorts[item.place] = item.sort
+                sorts |= dict.fromkeys(item.revision_places().values(), NOTE)
+        files = sorted(others - set(own))
+        if with_own:
+            files += own
+        for path in self._partition.reporter.track("Redacting", files):
+            if not path.startswith(dot_loom.FOLDER + "/") and self._scrubber.is_loosely_in(path):
                 self._skip(masked(path), "its name still holds that text. Rename it, if it is the secret.")
-            if (data := self._content(path)) and self._holds_it(path, data, path in own):
+            data = self._content(path)
+            if data and self._holds_secret(path, data, path in own):
                 try:
                     with self._partition.others_waiting():
+                        # Read the file again, since it may have changed before the lock was taken.
                         if data := self._content(path):
                             self._redact(path, data, sorts.get(path), path in own)
                 except StorageError:
@@ -169,11 +188,12 @@ class _Redacting:
                 except LoomError as error:
                     self._skip(path, "it could not be redacted. " + str(error))
 
-    def _holds_it(self, path: str, data: bytes, is_own: bool) -> bool:
+    def _holds_secret(self, path: str, data: bytes, is_own: bool) -> bool:
         if _is_record(path):
             return self._scrubbed_records(data) != data
-        if not (is_in := self._scrubber.is_in(data)):
-            self._name_other_spelling(path, data, _is_trash(path) or is_own)
+        is_in = self._scrubber.is_in(data)
+        if not is_in:
+            self._report_other_spelling(path, data, _is_trash(path) or is_own)
         return is_in
 
     def _content(self, path: str) -> bytes | None:
@@ -183,7 +203,7 @@ class _Redacting:
             self._skip(path, "it could not be checked. " + str(error))
             return None
 
-    def _unseen_files(self) -> Iterator[str]:
+    def _files_changed_since_last_pass(self) -> Iterator[str]:
         def enter(folder: str) -> bool:
             return paths.split(folder)[1] not in (".git", "node_modules")
 
@@ -203,26 +223,28 @@ class _Redacting:
     def _redact(self, path: str, data: bytes, sort_in_trash: str | None, is_own: bool) -> None:
         scrubber = self._scrubber
         is_trash = _is_trash(path)
-        if not self._holds_it(path, data, is_own):
+        if not self._holds_secret(path, data, is_own):
             return
         if _is_record(path):
-            self._replace(path, _record_path(path, data, new := self._scrubbed_records(data)), new)
+            new = self._scrubbed_records(data)
+            self._replace(path, _record_path(path, data, new), new)
             return
-        if reason := None if is_trash or is_own else self._why_not(path, data):
-            self._skip(path, "it still holds that text. " + reason)
-            return
-        target, scrubber = path, scrubber if is_trash or is_own else self._for_others
+        if not (is_trash or is_own):
+            if reason := self._reason_to_leave(path, data):
+                self._skip(path, "it still holds that text. " + reason)
+                return
+            scrubber = self._scrubber_for_others
+        target = path
         if is_trash and path.endswith(".json"):
-            new = scrubber.file(data) if self._is_everywhere else data  # A list of names.
+            # This is one of the trash's lists of deleted files.
+            new = scrubber.file(data) if self._is_everywhere else data
         elif sort_in_trash == MEMORY or paths.is_memory_entry(path):
             new = scrubber.memory(data)
         elif self._store.layout.is_note(path):
-            new = self._store.rewrite(
-                note := self._store.load(slug_at(self._backend, path)),
-                scrubber.note(note.data),
-                self._actor.trace(note),
-            )
-            self._result.changed += [path] if new != data else []
+            note = self._store.load(slug_at(self._backend, path))
+            new = self._store.rewrite(note, scrubber.note(note.data), self._actor.trace(note))
+            if new != data:
+                self._result.changed.append(path)
             data = new
         elif sort_in_trash == NOTE or paths.in_history(path):
             new = scrubber.note(data)
@@ -237,10 +259,10 @@ class _Redacting:
         elif self._scrubber.is_in(new):
             self._skip(target, "it holds the password as an ordinary word. Change it, if it is the secret.")
         else:
-            self._name_other_spelling(target, new, is_trash or is_own)
+            self._report_other_spelling(target, new, is_trash or is_own)
 
-    def _name_other_spelling(self, path: str, data: bytes, is_wanted: bool) -> None:
-        if is_wanted and self._scrubber.is_like(TextFile(data).text):
+    def _report_other_spelling(self, path: str, data: bytes, is_own_or_trash: bool) -> None:
+        if is_own_or_trash and self._scrubber.is_loosely_in(TextFile(data).text):
             way = (
                 hint("Delete it with {}.", Command("trash empty"))
                 if _is_trash(path)
@@ -248,8 +270,8 @@ class _Redacting:
             )
             self._skip(path, "it still holds that text in another spelling. " + way)
 
-    def _why_not(self, path: str, data: bytes) -> str | None:
-        """Why a file that is not the note's own is left as it is."""
+    def _reason_to_leave(self, path: str, data: bytes) -> str | None:
+        """Why a file that is not the note's own must stay as it is, or None if it may be redacted."""
         if user := paths.split_partition(path)[0]:
             as_user = Option("user", paths.decode_name(paths.split(user)[1]))
             return "It is another user's." + hint(" Run {} with {}.", Command("redact"), as_user)
@@ -260,7 +282,8 @@ class _Redacting:
                 if is_note
                 else "Change it, if it is the secret."
             )
-        if is_note and not self._actor.may_change(note := NoteFile(path, data)):
+        note = NoteFile(path, data) if is_note else None
+        if note is not None and not self._actor.may_change(note):
             return f"It belongs to {note.owner}." + hint(
                 " Run {} on that note with {}.", Command("redact"), Option("force")
             )
@@ -284,7 +307,10 @@ def _is_record(path: str) -> bool:
 
 
 def _record_path(path: str, old: bytes, new: bytes) -> str:
-    """Other clones take a record for unchanged while its name is. A damaged pack must stay known as that."""
+    """The path for a redacted record. It needs a new name, or other clones would not notice the change.
+
+    A damaged pack keeps its name: a new hash in the name would hide the damage.
+    """
     folder, name = paths.split(path)
     if (
         path.startswith(dot_loom.LOCAL + "/")

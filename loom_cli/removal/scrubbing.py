@@ -1,4 +1,4 @@
-"""Takes given texts out of one file, and leaves it a sound file of its sort."""
+"""Replaces secrets in one file, and keeps it a valid note, memory or record."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from loom_cli.secrets.rules import MASK, find_secrets, masked
 from loom_cli.workspace.jsonfile import dump_object, parse_object
 from loom_cli.workspace.text import TextFile
 
-# The keys of records and memories that say what is meant, and hold nothing that anyone typed.
+# Keys of records and memories whose values are ids, times or other structure, and never free text.
 _STRUCTURE = frozenset({
     "id", "note_id", "at", "created_at", "updated_at", "verdict", "use", "how", "version", "versions",
     "commits", "patches", "closing", "body_digest", "about", "slug", "from", "to", "read", "found", "items",
@@ -26,29 +26,30 @@ _AS_PASSWORD = r"(?<=:){0}(?=@)|(?<=[?&;][Pp]assword=){0}(?!\w)"
 
 
 def is_ordinary(password: str) -> bool:
-    """Whether other text may hold it by chance, as it may `docker` or `5432`."""
+    """Whether a password could appear in other text by chance, like `docker` or `5432`."""
     return re.fullmatch(r"[A-Za-z_-]{1,19}|\d{1,12}|.{1,7}", password) is not None
 
 
 def secrets_in(text: str) -> Iterator[str]:
     """Each secret, and each line of a private key: a copy may be indented or quoted in another way."""
     for start, end, _ in find_secrets(text):
-        yield (secret := text[start:end])
+        secret = text[start:end]
+        yield secret
         if secret.startswith("-----"):
             yield from re.findall(r"[A-Za-z0-9+/=]{32,}", secret.replace("\\n", "\n"))
 
 
 def _spellings(text: str) -> set[str]:
-    """As it may stand in a file with other line ends, or in quotes in YAML or JSON."""
+    """The ways that a text may appear in a file: with either line ending, or quoted for YAML or JSON."""
     plain = text.replace("\r\n", "\n")
     quoted = json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1], render(f" {text}")[2:-1]
     return {text, plain, plain.replace("\n", "\r\n"), text.replace("'", "''"), *quoted}
 
 
 class Scrubber:
-    """`renamed` gives the new slug for each that was made from a secret.
+    """Replaces `secrets` by the mask. `renamed` maps each slug that was made from a secret to its new slug.
 
-    Those of the secrets that are `in_urls` are replaced only where they stand as a URL's password.
+    The secrets that are also in `in_urls` are replaced only where they are the password of a URL.
     """
 
     def __init__(self, secrets: set[str], renamed: Mapping[str, str], in_urls: Collection[str] = ()) -> None:
@@ -61,11 +62,11 @@ class Scrubber:
         )
         self._pattern = "|".join(choices) or "(?!)"
         in_slugs = ("-".join(re.findall(r"[^\W_]+", secret)) for secret in secrets)
-        self._likeness = "|".join([self._pattern, *(re.escape(one) for one in in_slugs if len(one) > 3)])
+        self._loose_pattern = "|".join([self._pattern, *(re.escape(one) for one in in_slugs if len(one) > 3)])
 
-    def is_like(self, text: str) -> bool:
-        """Whether it holds one in any case, or as a slug would."""
-        return re.search(self._likeness, text, re.IGNORECASE) is not None
+    def is_loosely_in(self, text: str) -> bool:
+        """Whether the text holds a secret in any letter case, or in the form that it would have in a slug."""
+        return re.search(self._loose_pattern, text, re.IGNORECASE) is not None
 
     def text(self, text: str) -> str:
         return re.sub(self._pattern, lambda found: self._swaps[found[0]], text)
@@ -75,26 +76,25 @@ class Scrubber:
         return re.search(self._pattern, data.decode() if is_plain else TextFile(data).text) is not None
 
     def file(self, data: bytes) -> bytes:
-        return self._outside(data, TextFile(data), [])
+        return self._replace_outside(data, TextFile(data), [])
 
     def note(self, data: bytes) -> bytes:
-        """Its keys and loom's bookkeeping stay, and a body that loom wrote is still known as that."""
+        """Scrub a note, except for its header's keys and loom's bookkeeping.
+
+        The body's digest is updated, so that the change does not look like a hand edit.
+        """
         old = Document("", data)
         kept = [(0, old.header_start), (old.header_end, old.body_start)]
         for field in old.header.fields:
             is_own = old.is_managed and field.key in (*BOOKKEEPING, "author")
-            kept.append(
-                (
-                    old.header_start + field.start,
-                    old.header_start + (field.end if is_own else field.value_start),
-                )
-            )
-        new = Document("", self._outside(data, old.file, kept))
+            end = field.end if is_own else field.value_start
+            kept.append((old.header_start + field.start, old.header_start + end))
+        new = Document("", self._replace_outside(data, old.file, kept))
         if new.body != old.body and old.is_managed and not old.is_hand_written and not new.has_broken_header:
             new = new.changed({"body_digest": body_digest(new.body)})
         return new.data
 
-    def _outside(self, data: bytes, file: TextFile, kept: list[tuple[int, int]]) -> bytes:
+    def _replace_outside(self, data: bytes, file: TextFile, kept: list[tuple[int, int]]) -> bytes:
         pieces, taken = [], 0
         for found in re.finditer(self._pattern, file.text):
             if not any(start < found.end() and found.start() < end for start, end in kept if start < end):
@@ -105,16 +105,17 @@ class Scrubber:
     def memory(self, data: bytes) -> bytes:
         with suppress(InvalidInputError):
             stored = parse_object(data)
-            own = {
-                key: self.text(one) for key in ("title", "content") if isinstance(one := stored.get(key), str)
-            }
-            return data if stored | own == stored else dump_object(stored | own, indent=2)
+            new = dict(stored)
+            for key in ("title", "content"):
+                if isinstance(stored.get(key), str):
+                    new[key] = self.text(stored[key])
+            return data if new == stored else dump_object(new, indent=2)
         return self.file(data)
 
     def records(self, data: bytes, digests: Mapping[str, str]) -> bytes:
-        """A record, or lines of them. No secret of any note belongs in one, so all that are found go.
+        """Scrub a record, or a file with one on each line. Any other secret found in a record is masked too.
 
-        `digests` are those of redacted bodies, old and new, so that a dispute goes on standing.
+        `digests` maps the digest of each redacted body to its new digest, so that a dispute stays open.
         """
         with suppress(InvalidInputError):
             stored = parse_object(data)
@@ -134,5 +135,5 @@ class Scrubber:
             return value
         if is_structure:
             return self._renamed.get(value) or digests.get(value, value)
-        # A query may have it in another case.
+        # A query may have the secret in another letter case.
         return masked(re.sub(self._pattern, MASK, value, flags=re.IGNORECASE))

@@ -1,4 +1,4 @@
-"""The trash as its user sees it: what is in it, and the way back."""
+"""Lists, restores and empties the trash."""
 
 from __future__ import annotations
 
@@ -25,7 +25,9 @@ from loom_cli.workspace.twins import Twins
 
 
 class Trashed(Result):
-    """`type` is note, file, memory, or revisions for those trimmed from a note that stayed.
+    """An item in the trash.
+
+    `type` is note, file, memory or revisions. The last means revisions trimmed from a note that was kept.
 
     `name` is a slug, a path or a key. `id` tells apart two items of one name.
     """
@@ -57,10 +59,10 @@ class TrashBin:
         self._trash = Trash(partition.backend)
 
     def list(self) -> Listing[Trashed]:
-        """The last deleted first. A note that a sync has brought back is left out."""
+        """The items, most recently deleted first. A note that a sync has brought back is left out."""
         listing: Listing[Trashed] = Listing()
         items = [(item, self._note_in(item)) for item in self._trash.items(listing.skipped)]
-        live = self._live([note for item, note in items if note and item.sort == NOTE])
+        live = self._live_slugs([note for item, note in items if note and item.sort == NOTE])
         listing.results = [
             _described(item, note)
             for item, note in items
@@ -71,11 +73,11 @@ class TrashBin:
     def restore(self, note: str, *, to: str | None = None, scope: str | None = None) -> Trashed:
         """Put back a note with its history and counts, or a file, a memory or trimmed revisions.
 
-        `to` is another slug or path, for when its own is taken. `scope` says whose memory is meant.
+        `to` is another slug or path, for when the original is taken. `scope` chooses between memories.
         """
-        # What can be slow comes before the lock: the reading of titles, and a first index.
+        # Do the slow work before taking the lock: reading titles, and building the index if there is none.
         item, old = self.named(note, scope)[0]
-        self._live([old] if old else [])
+        self._live_slugs([old] if old else [])
         with self._store.writing():
             item, old = self._still_there([item], note, scope)[0]
             if to is not None and item.sort in (MEMORY, REVISIONS):
@@ -96,7 +98,8 @@ class TrashBin:
         if note is not None:
             items = [item for item, _ in self.named(note, scope)]
             with self._store.writing():
-                self._trash.discard(items := [item for item, _ in self._still_there(items, note, scope)])
+                items = [item for item, _ in self._still_there(items, note, scope)]
+                self._trash.discard(items)
             return Emptied(len(items))
         with self._store.writing():
             portions = self._trash.portions()
@@ -110,14 +113,15 @@ class TrashBin:
     def _still_there(
         self, items: builtins.list[Item], name: str, scope: str | None
     ) -> builtins.list[tuple[Item, NoteFile | None]]:
-        """What `named` gave before the lock was taken, or what it gives now if some of that is gone."""
+        """Recheck, under the lock, the items that `named` found. If any is gone, look the name up again."""
         if {item.place for item in items} <= {item.place for item in self._trash.items([])}:
             return [(item, self._note_in(item)) for item in items]
         return self.named(name, scope)
 
     def named(self, name: str, scope: str | None = None) -> builtins.list[tuple[Item, NoteFile | None]]:
-        """The items at the one path that a name means, the first to restore first."""
-        limits.check_length("The name", name := clean_text(name, "name"), limits.QUERY_CHARS)
+        """The items that a name refers to, in the order to restore them. They must all have one path."""
+        name = clean_text(name, "name")
+        limits.check_length("The name", name, limits.QUERY_CHARS)
         skipped: builtins.list[Skipped] = []
         items = self._trash.items(skipped)
         # A title has to be read from the note, so it is tried last.
@@ -130,9 +134,11 @@ class TrashBin:
                 f"The trash holds no '{name}'. It keeps what was deleted in this clone, for {KEPT_DAYS} days."
                 + hint(" See {}.", Command("trash list"))
             )
-        if len(last := {item.path: item for item in reversed(found)}) > 1:
+        last = {item.path: item for item in reversed(found)}
+        if len(last) > 1:
             choices = ", ".join(f"{_id(item)} ({path})" for path, item in builtins.list(last.items())[:8])
             raise ConflictError(f"'{name}' names {len(last)} things in the trash. Give an id: {choices}")
+        # Trimmed revisions come first if their note is in the notebook, and last if it is not.
         is_back = self._backend.kind(found[0].path) is not None
         found.sort(key=lambda item: (item.sort == REVISIONS) != is_back)
         return [(item, self._note_in(item)) for item in found]
@@ -151,40 +157,51 @@ class TrashBin:
                 return NoteFile(item.path, self._backend.read(place, limits.NOTE_BYTES))
         return None
 
-    def _live(self, notes: builtins.list[NoteFile]) -> dict[str | None, str]:
-        """By id, the slugs under which these notes are in the notebook again. Foreign ids may repeat."""
+    def _live_slugs(self, notes: builtins.list[NoteFile]) -> dict[str | None, str]:
+        """The slug, by id, of each of these notes that is back in the notebook.
+
+        Only managed notes count, because an id that another tool wrote need not be unique.
+        """
         ids = {note_key(note.id, ""): note.id for note in notes if note.is_managed}
         found = slugs_by_key(self._partition.index.reading(), ids) if ids else {}
         return {ids[key]: slug for key, slug in found.items()}
 
     def _restore_note(self, item: Item, note: NoteFile | None, to: str | None) -> str:
-        if note and (slug := self._live([note]).get(note.id)):
-            raise ConflictError(f"This note is back already, as '{slug}'. There is nothing to restore.")
+        live_slug = self._live_slugs([note]).get(note.id) if note else None
+        if live_slug:
+            raise ConflictError(f"This note is back already, as '{live_slug}'. There is nothing to restore.")
         path = (
             item.path if to is None else self._store.real_slug(clean_text(to, "slug")) + suffix_of(item.path)
         )
-        self._check_free(path, slug := slug_at(self._backend, path))
+        slug = slug_at(self._backend, path)
+        self._check_free(path, slug)
         self._trash.note_restoring(note_key(note.id if note else None, slug))
         self._store.bring_back(slug, {item.place: path}, self._revisions(item, slug))
         return path
 
     def _restore_revisions(self, item: Item, old: NoteFile | None) -> str:
-        slug = (old and self._live([old]).get(old.id)) or self._partition.find(slug_of(item.path))
+        slug = (old and self._live_slugs([old]).get(old.id)) or self._partition.find(slug_of(item.path))
         self._backend.rename({place: path for path, place in self._revisions(item, slug).items()})
         return self._store.file_of(slug)
 
     def _revisions(self, item: Item, slug: str) -> dict[str, str]:
-        """By its path at that slug, the place of each. One that was redacted meanwhile has another name."""
-        return {
-            revision_for(slug, revision.number, self._backend.read(place)).path: place
-            for path, place in item.revision_places().items()
-            if (revision := parse_revision(path)) and self._backend.kind(place) == "file"
-        }
+        """Maps each revision's path under `slug` to its file in the trash.
+
+        The path is computed from the content, which a redaction may have changed since the deletion.
+        """
+        places = {}
+        for path, place in item.revision_places().items():
+            revision = parse_revision(path)
+            if revision and self._backend.kind(place) == "file":
+                target = revision_for(slug, revision.number, self._backend.read(place)).path
+                places[target] = place
+        return places
 
     def _restore_file(self, item: Item, to: str | None) -> str:
         path = item.path
         if to is not None:
-            paths.check_reachable(path := paths.check_path(clean_text(to, "path")), to_change=True)
+            path = paths.check_path(clean_text(to, "path"))
+            paths.check_reachable(path, to_change=True)
         if item.sort == MEMORY and self._backend.kind(path):
             raise ConflictError(
                 f"The memory '{key_and_scope(path)[0]}' has been saved again since."
@@ -210,7 +227,8 @@ def _id(item: Item) -> str:
 
 def _names(item: Item) -> tuple[str, ...]:
     own = key_and_scope(item.path)[0] if item.sort == MEMORY else item.path
-    return slug_of(own) if item.sort in (NOTE, REVISIONS) else own, item.path, _id(item)
+    name = slug_of(own) if item.sort in (NOTE, REVISIONS) else own
+    return name, item.path, _id(item)
 
 
 def _described(item: Item, note: NoteFile | None) -> Trashed:

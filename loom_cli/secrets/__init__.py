@@ -1,1 +1,1 @@
-"""Tokens, private keys and passwords: one set of rules, and what is done when text breaks them."""
+"""Detects tokens, private keys and passwords, and warns of them or refuses to store them."""

@@ -10,31 +10,34 @@ from loom_cli.errors import SecretError
 from loom_cli.secrets.rules import find_secrets, masked
 
 _MOST_NAMED = 5
-# With more secrets than this, the other text is searched once for all, and not for each.
-_MOST_SOUGHT = 100
+# Above this many secrets, one scan of the known text is quicker than a substring search for each secret.
+_MANY_SECRETS = 100
 
-_listener: ContextVar[list[str] | None] = ContextVar("loom_secret_warnings", default=None)
+_collected: ContextVar[list[str] | None] = ContextVar("loom_secret_warnings", default=None)
 
 
 @contextmanager
 def overheard() -> Iterator[list[str]]:
-    """The warnings of secrets that this thread or task is given meanwhile. A model sees no log."""
-    token = _listener.set(warnings := list[str]())
+    """Collect the warnings about secrets in this thread or task, to pass to a model, which sees no log."""
+    warnings: list[str] = []
+    token = _collected.set(warnings)
     try:
         yield warnings
     finally:
-        _listener.reset(token)
+        _collected.reset(token)
 
 
 def located(text: str, known: str = "") -> Iterator[tuple[str, int]]:
-    """The kind and line of each secret, but for those that are also in `known`."""
-    line, counted, newline = 1, 0, "\n" if "\n" in text else "\r"
+    """The kind and line of each secret, except those that are also in the text `known`."""
+    newline = "\n" if "\n" in text else "\r"
+    line, counted = 1, 0
     secrets = find_secrets(text)
     is_known: Callable[[str], bool] = known.__contains__
-    if len(secrets) > _MOST_SOUGHT:
+    if len(secrets) > _MANY_SECRETS:
         is_known = {known[start:end] for start, end, _ in find_secrets(known)}.__contains__
     for start, end, kind in secrets:
-        line, counted = line + text.count(newline, counted, start), start
+        line += text.count(newline, counted, start)
+        counted = start
         if not is_known(text[start:end]):
             yield kind, line
 
@@ -45,7 +48,7 @@ def listed(places: list[str]) -> str:
 
 
 class Guard:
-    """`mode` is the setting `secrets`."""
+    """Applies the setting `secrets`, given as `mode`: off, warn or refuse."""
 
     def __init__(self, mode: str, warn: Callable[[str], None]) -> None:
         self.is_on = mode != "off"
@@ -53,9 +56,9 @@ class Guard:
         self._warn = warn
 
     def check(self, parts: Mapping[str, str], before: str = "") -> str | None:
-        """Say where the parts, by their names, hold secrets that the text `before` did not.
+        """Describe where `parts`, texts by name, hold secrets that `before` did not. None if they hold none.
 
-        Raises SecretError if those are refused. Else the caller stores the text, and then warns.
+        Raises SecretError if the notebook refuses secrets. Otherwise the caller stores the text, then warns.
         """
         if not self.is_on:
             return None
@@ -79,6 +82,7 @@ class Guard:
         return next((kind for kind, _ in located(before, after)), None) if self.is_on else None
 
     def warn(self, message: str) -> None:
-        if (heard := _listener.get()) is not None:
-            heard.append(message)
+        collected = _collected.get()
+        if collected is not None:
+            collected.append(message)
         self._warn(message)

@@ -16,7 +16,8 @@ _ALNUM = "[A-Za-z0-9]"
 _WORD = "[A-Za-z0-9_-]"
 _HEX = "[0-9a-f]"
 
-# The kind, its prefixes, and what follows one. Each has a run of _RUN letters, digits and `_-./`.
+# Each row is a kind of token, its prefixes, and the pattern after the prefix. `find_secrets` relies on
+# every prefix being part of a run of at least _RUN letters, digits and `_-./`.
 _TOKENS = (
     ("an AWS access key", "AKIA ASIA ABIA ACCA", r"[A-Z0-9]{16}(?![A-Za-z0-9])"),
     ("a GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_", _ALNUM + "{30,255}"),
@@ -61,19 +62,19 @@ _TOKENS = (
 )
 _RUN = 20
 
-# A key's lines may be indented, quoted, in a JSON string, or joined into one.
+# The lines of a private key may be indented, quoted, in a JSON string, or joined into one.
 _GAP = r"""(?:\s|\\+[rn]|[>"',#]|\+\s){0,200}+"""
-# Or each follows something, as in a numbered listing, a diff or a log. Then only its length gives it away.
-_LED_LINE = r"\r?\n[^\r\n]{0,120}?(?<![A-Za-z0-9+/=])[A-Za-z0-9+/=]{60,}+"
+# A key's line may also have any prefix, as in a numbered listing, a diff or a log. Then it must be long.
+_PREFIXED_LINE = r"\r?\n[^\r\n]{0,120}?(?<![A-Za-z0-9+/=])[A-Za-z0-9+/=]{60,}+"
 _KEY = (
     rf"(?:[A-Z0-9]{{1,12}} ){{0,3}}PRIVATE KEY(?: BLOCK)?-----"
     rf"(?:{_GAP}(?:Proc-Type|DEK-Info|Version|Comment): [^\r\n\\]{{0,200}}){{0,5}}"
-    rf"(?:{_LED_LINE}|{_GAP}[A-Za-z0-9+/=]{{32,}}+)++"
+    rf"(?:{_PREFIXED_LINE}|{_GAP}[A-Za-z0-9+/=]{{32,}}+)++"
     rf"(?:(?:(?:{_GAP}[A-Za-z0-9+/=]{{1,31}}+){{0,2}}{_GAP}|(?:\r?\n[^\r\n]{{0,180}}?){{1,3}}?)"
     r"-----END [A-Z0-9 ]{11,60}-----)?"
 )
 _ASSIGNED = r"""\\?["']?(?:\s{0,20}[=:]| )\s{0,20}\\?["']?"""
-# These are known by what stands before them. A group is the secret itself.
+# Secrets that are recognised by the text before them. If a pattern has a group, that group is the secret.
 _IN_CONTEXT = (
     ("a private key", "-----BEGIN", " " + _KEY),
     ("an AWS secret key", "secret_access_key SECRET_ACCESS_KEY ecretAccessKey", _ASSIGNED + r"([\w/+]{40})"),
@@ -87,8 +88,8 @@ _IN_CONTEXT = (
     ("a password in a URL", ";password= ;Password=", r"""([^\s;"'<>`()\\]{1,200}+)(?!\()"""),
 )
 
-_STAND_IN = r"(?i)example|placeholder|redacted|your[_-]|[_-]here|changeme|dummy|x{6}|(.)\1{11}"
-_STAND_IN_PASSWORD = (
+_PLACEHOLDER = r"(?i)example|placeholder|redacted|your[_-]|[_-]here|changeme|dummy|x{6}|(.)\1{11}"
+_PLACEHOLDER_PASSWORD = (
     r"(?ix) \$[{(].* | (?-i:\$[A-Z_][A-Z0-9_]*|\$(?:env:)?[A-Za-z_]+|[A-Z]+(?:_[A-Z]+)+)"
     r"| .*\{.*\} | \[.*\] | %\(?\w*\)?[s%]"
     r"| [*x.\u2026\u2022_-]+ | pw | bar | test | x-oauth-basic"
@@ -101,6 +102,7 @@ _BY_PREFIX: list[_Rule] = [(prefix, kind, rest) for kind, all_, rest in _TOKENS 
 _BY_CONTEXT: list[_Rule] = [
     (start, kind, rest) for kind, starts, rest in _IN_CONTEXT for start in starts.split()
 ]
+# Translates each byte that can be part of a run to `a` (97), and any other to a space (32).
 _SHAPES = bytes(97 if chr(byte).isalnum() or chr(byte) in "_-./" else 32 for byte in range(256))
 
 
@@ -136,10 +138,14 @@ def masked(text: str, mask: str = MASK) -> str:
 
 
 def _long_runs(text: str) -> Iterator[str]:
-    """Prose has next to none, so most text is cleared without a look for each prefix."""
-    shapes, run, end = text.encode("ascii", "replace").translate(_SHAPES) + b" ", b"a" * _RUN, 0
-    while (start := shapes.find(run, end)) >= 0:
-        yield text[start : (end := shapes.find(b" ", start))]
+    """The runs that are long enough to be a token. Prose has few, so most text needs no further search."""
+    shapes = text.encode("ascii", "replace").translate(_SHAPES) + b" "
+    long_run = b"a" * _RUN
+    start = shapes.find(long_run)
+    while start >= 0:
+        end = shapes.find(b" ", start)
+        yield text[start:end]
+        start = shapes.find(long_run, end)
 
 
 def _matches(text: str, start: str, rest: str) -> Iterator[re.Match[str]]:
@@ -148,19 +154,20 @@ def _matches(text: str, start: str, rest: str) -> Iterator[re.Match[str]]:
 
 def _tokens(text: str, rule: _Rule) -> Iterator[Secret]:
     prefix, kind, rest = rule
-    # It starts a word, or follows an escape as in JSON or a URL. Checking behind keeps the search quick.
+    # A token starts a word, or follows an escape in JSON or a URL. This is checked by looking behind
+    # from the prefix's end, because a pattern that starts with a literal is much quicker to search for.
     own = re.escape(prefix)
     starts_word = rf"(?:(?<![A-Za-z0-9]{own})|(?<=\\[nrt]{own})|(?<=%[0-9A-F]{{2}}{own}))"
     for found in _matches(text, prefix, starts_word + rest):
         start, end = found.span(found.lastindex or 0)
         own_part = text[max(start, found.start() + len(prefix)) : end]
         is_words = re.fullmatch(r"[a-z]{1,15}(?:[_-][a-z]{1,15})+", own_part)
-        if not (is_words or re.search(_STAND_IN, own_part) or _is_in_encoded_data(text, start, end)):
+        if not (is_words or re.search(_PLACEHOLDER, own_part) or _is_in_encoded_data(text, start, end)):
             yield Secret(start, end, kind)
 
 
 def _is_in_encoded_data(text: str, start: int, end: int) -> bool:
-    """A picture in base64 holds every short prefix sooner or later."""
+    """Whether a match is in the middle of base64, such as an image, where short prefixes occur by chance."""
     around = text[max(start - 60, 0) : start], text[end : end + 60]
     return text[start:end].isalnum() and all(re.fullmatch("[A-Za-z0-9+/]{60}", side) for side in around)
 
@@ -171,9 +178,11 @@ def _in_context(text: str, rule: _Rule) -> Iterator[Secret]:
         return
     for found in _matches(text, start, rest):
         if not found.lastindex:
-            if len(set(found[0].split("-----")[2])) > 12:  # Not a row of x's.
+            if len(set(found[0].split("-----")[2])) > 12:  # A placeholder key has few distinct characters.
                 yield Secret(*found.span(), kind)
             continue
         is_default = found[0].startswith(f"://{found[1]}:")  # As in postgres:postgres.
-        if not (is_default or re.search(_STAND_IN, found[1]) or re.fullmatch(_STAND_IN_PASSWORD, found[1])):
+        if not (
+            is_default or re.search(_PLACEHOLDER, found[1]) or re.fullmatch(_PLACEHOLDER_PASSWORD, found[1])
+        ):
             yield Secret(*found.span(1), kind)

@@ -11,21 +11,23 @@ from loom_cli.text.function_words import LANGUAGES
 from loom_cli.text.languages import ENGLISH, ENGLISH_WORDS, UNKNOWN, language_of, stem
 from loom_cli.text.normal_forms import normal_form
 
-# FTS5 gets finished terms, and is to split them at spaces only. This lists their punctuation.
+# SQLite's FTS5 is given finished terms, and must split them only at spaces. So their punctuation is listed.
 FTS_TOKENIZER = "ascii tokenchars '-_./:@+#'"
 
 STOP_WORDS = ENGLISH_WORDS
 
-#: Ends the language of a text whose unspaced scripts are indexed by single characters, without their pairs.
+#: Scripts without spaces are normally indexed by single characters and by pairs of them. This suffix on
+#: a language's name says that a text is indexed by single characters only.
 UNPAIRED = "/unpaired"
 
-# Pairs are nearly all distinct, which makes them slow to index. A pair is found as a phrase instead.
+# Pairs are nearly all distinct, which makes them slow to index. In a text with more unspaced characters
+# than this, a pair is searched for as a phrase of two characters instead.
 _MOST_PAIRED_CHARS = 100_000
-# Stands between two runs of single characters, so that no phrase joins them.
+# A term that separates two runs of single characters, so that no phrase matches across them.
 _GAP = "."
 _LONGEST_TERM = 100
-# A shorter stem begins too many words of other languages.
-_TELLING_STEM = 4
+# A shorter stem would match the start of too many words in other languages.
+_SHORTEST_FOREIGN_STEM = 4
 _CACHED_WORDS = 300_000
 _BLOCK_CHARS = 200_000
 _TOKEN = r"(?:(?<![{w}-])--?(?=[a-zA-Z]))?[{w}]+(?:(?:[-./:@]|::|://)[{w}]+)*(?:(?:\+\+|[+#])(?![{w}]))?"
@@ -38,13 +40,14 @@ _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff"
     "\uac00-\ud7af\U00020000-\U0002ffff"
 )
-# Accents and vowel points are dropped; these letters have no decomposition that would do it.
+# How characters are folded for search. First, accents and vowel points are dropped.
 _FOLDS: dict[int, str | None] = {
     **dict.fromkeys((*range(0x300, 0x370), *range(0x591, 0x5BE), *range(0x64B, 0x653))),
     **dict.fromkeys((0x5BF, 0x5C1, 0x5C2, 0x5C4, 0x5C5, 0x5C7, 0x670)),
-    # Unseen: joiners, marks of direction, and selectors of a glyph.
+    # So are invisible characters: joiners, direction marks and variation selectors.
     **dict.fromkeys((0xAD, 0x61C, *range(0x200B, 0x2010), *range(0x202A, 0x202F), *range(0x2060, 0x206A))),
     **dict.fromkeys((*range(0xFE00, 0xFE10), 0xFEFF, *range(0xE0100, 0xE0120))),
+    # Unicode does not decompose these into plain letters or hyphens.
     **dict(zip(map(ord, "øØłŁđĐı\u2010\u2011"), "oOlLdDi--", strict=True)),
     **dict(zip(map(ord, "æÆœŒ"), ("ae", "AE", "oe", "OE"), strict=True)),
 }
@@ -53,18 +56,19 @@ _FOLDS: dict[int, str | None] = {
 def _fold(word: str) -> str:
     if word.isascii():
         return word
-    # The short i is a letter of its own, and Russian endings depend on it.
+    # Keep the Cyrillic short i whole: it is a letter of its own, and the Russian stemmer needs it.
     apart = normal_form("NFKD", word).replace("\u0438\u0306", "\u0439").replace("\u0418\u0306", "\u0419")
     return normal_form("NFC", apart.translate(_FOLDS))
 
 
 def _is_alphabetic(word: str) -> bool:
-    """Compiling the patterns for other scripts takes milliseconds that such text need not pay."""
+    """Whether a word can do without `_wide_patterns`, which take milliseconds to compile."""
     return word.isascii() or all(char < "\u0900" or "\u1800" <= char < "\u2600" for char in word)
 
 
 @cache
 def _wide_patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """The pattern for a run of unspaced scripts, and one for a token that allows Indic scripts and emoji."""
     # \w leaves out the vowel signs of Indic scripts, which belong to their words.
     token = _TOKEN.format(w=r"\w\u0900-\u0963\u0966-\u0dff")
     return re.compile(f"([{_UNSPACED}]+)"), re.compile(token + r"|[\u2600-\u27bf\U0001f300-\U0001faff]")
@@ -86,18 +90,22 @@ def _split_token(token: str) -> tuple[list[str], list[str]]:
     words = []
     for part in parts:
         words.append(part.casefold())
-        if not part[1:].islower() and len(humps := _CAMEL_HUMP.split(part)) > 1:
-            words += [hump.casefold() for hump in humps]
+        if not part[1:].islower():
+            humps = _CAMEL_HUMP.split(part)
+            if len(humps) > 1:
+                words += [hump.casefold() for hump in humps]
     return identifiers, words
 
 
 def _with_pairs(run: str) -> str:
-    """Notes hold single characters too, so that a one-character query finds them.
+    """The terms of a run of unspaced script: its characters and their pairs, so `abc` gives `a ab b bc c`.
 
-    They stand between the pairs, so that the terms of a phrase are a run of the terms of its sentence.
+    Single characters let a one-character query match. In this order, the terms of a phrase are
+    consecutive terms of any sentence that contains it.
     """
     terms = [""] * (2 * len(run) - 1)
-    terms[::2] = chars = list(run)
+    chars = list(run)
+    terms[::2] = chars
     terms[1::2] = map(add, chars, chars[1:])
     return " ".join(terms)
 
@@ -133,7 +141,10 @@ def _with_accents(chunk: str, words: list[str]) -> list[str]:
 
 
 def forms_of(word: str, language: str) -> list[str]:
-    """The terms for a lower-case word. Stemmers need its accents, and people leave them out."""
+    """The terms for a lower-case word: its stems with and without accents.
+
+    Stemmers need the accents, but people often leave them out.
+    """
     if language.endswith(UNPAIRED):
         is_unspaced = not word.isascii() and _wide_patterns()[0].fullmatch(word)
         return [" ".join(word)] if is_unspaced else forms_of(word, language.removesuffix(UNPAIRED))
@@ -144,7 +155,7 @@ def forms_of(word: str, language: str) -> list[str]:
 
 
 def _split_unspaced(text: str) -> list[str]:
-    """Other text and folded runs of unspaced scripts, in turns. The other text keeps its accents."""
+    """Split a text so that the odd items are its runs of unspaced scripts. Only those runs are folded."""
     text = normal_form("NFKC", text)
     if _dropped_in_runs().search(text):
         text = normal_form("NFC", _dropped_in_runs().sub("", text))
@@ -166,23 +177,28 @@ class _WordCache(dict[str, str]):
     def __missing__(self, word: str) -> str:
         if len(self) > _CACHED_WORDS:
             self.clear()
-        if (bare := word.strip(_PUNCTUATION)) != word:
+        bare = word.strip(_PUNCTUATION)
+        if bare != word:
             terms = self[bare]
         elif word.isascii() and self._language == ENGLISH:
             is_plain = word.isalpha() and word[1:].islower()
             identifiers, words = ([], [word.lower()[:_LONGEST_TERM]]) if is_plain else split_word(word)
             terms = " ".join([*identifiers, *map(stem, words)])
-        elif not _is_alphabetic(word) and len(parts := _split_unspaced(word)) > 1:
-            parts[::2] = (analyse(part, self._language) for part in parts[::2])
-            parts[1::2] = map(_with_pairs, parts[1::2])
-            terms = " ".join(filter(None, parts))
         else:
-            identifiers, words = split_word(word)
-            forms = (form for one in _with_accents(word, words) for form in forms_of(one, self._language))
-            terms = " ".join([*identifiers, *forms])
+            terms = self._terms_in_any_language(word)
         if len(word) <= _LONGEST_TERM:
             self[word] = terms
         return terms
+
+    def _terms_in_any_language(self, word: str) -> str:
+        parts = [word] if _is_alphabetic(word) else _split_unspaced(word)
+        if len(parts) > 1:
+            parts[::2] = (analyse(part, self._language) for part in parts[::2])
+            parts[1::2] = map(_with_pairs, parts[1::2])
+            return " ".join(filter(None, parts))
+        identifiers, words = split_word(word)
+        forms = (form for one in _with_accents(word, words) for form in forms_of(one, self._language))
+        return " ".join([*identifiers, *forms])
 
 
 @cache
@@ -206,20 +222,21 @@ def analyse(text: str, language: str = UNKNOWN) -> str:
 
 
 def as_indexed(language: str, text: str) -> str:
-    """The language to analyse a note in, marked as `UNPAIRED` if it has very much in unspaced scripts."""
+    """The language to analyse a note in, with the suffix `UNPAIRED` if it has too much unspaced text."""
     if len(text) <= _MOST_PAIRED_CHARS or text.isascii():
         return language
     step = len(text) // 10_000
     unspaced = step * sum(map(len, _wide_patterns()[0].findall(text[::step])))
-    return language + UNPAIRED * (unspaced > _MOST_PAIRED_CHARS)
+    return language + UNPAIRED if unspaced > _MOST_PAIRED_CHARS else language
 
 
 def query_words(query: str) -> dict[str, list[str]]:
-    """The distinct terms to look for, each with the words that asked for it.
+    """The distinct terms to look for, each with the query's words that it came from.
 
-    Stop words count only when there is nothing else. An identifier stands for itself.
+    Stop words count only when there is nothing else. An identifier is not stemmed.
     """
-    foreign = LANGUAGES[language].words.split() if (language := language_of(query)) else []
+    language = language_of(query)
+    foreign = LANGUAGES[language].words.split() if language else []
     kept: dict[str, list[str]] = {}
     stopped: dict[str, list[str]] = {}
     for chunk in query.split():
@@ -228,7 +245,8 @@ def query_words(query: str) -> dict[str, list[str]]:
             kept.setdefault(name, []).append(name)
         for word, written in zip(words, _with_accents(chunk, words), strict=True):
             is_stop = word in STOP_WORDS or written in foreign
-            (stopped if is_stop else kept).setdefault(_fold(stem(word)), []).append(written)
+            group = stopped if is_stop else kept
+            group.setdefault(_fold(stem(word)), []).append(written)
     return kept or stopped
 
 
@@ -247,16 +265,19 @@ def forms_in(words: dict[str, list[str]], language: str) -> dict[str, list[str]]
 
 
 def telling_stems(words: dict[str, list[str]], languages: Iterable[str]) -> list[tuple[str, str, str]]:
-    """Each term with each foreign stem of it, and that language: a text too terse to tell may be in any."""
+    """A (term, stem, language) for each stem that a query term has in these languages, other than English.
+
+    They are for matching a text that is too short to show its language, and so may be in any of them.
+    """
     return [
         (term, form, language)
         for language in sorted(set(languages) & LANGUAGES.keys() - {ENGLISH})
         for term, forms in forms_in(words, language).items()
         for form in forms
-        if len(form) >= _TELLING_STEM and form.isalpha() and form[0] < "\u0370"
+        if len(form) >= _SHORTEST_FOREIGN_STEM and form.isalpha() and form[0] < "\u0370"
     ]
 
 
 def fts_any(terms: Iterable[str], operator: str = "OR") -> str:
-    """An FTS5 query for these terms. None holds a quote, so none can be read as syntax."""
+    """An FTS5 query for these terms. A term never holds a quote, so it cannot be read as syntax."""
     return f" {operator} ".join(f'"{term}"' for term in terms)

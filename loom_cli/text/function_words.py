@@ -1,4 +1,4 @@
-"""The words that hold sentences together. They show a text's language, and say nothing of its subject."""
+"""Function words, such as "the" and "of". They show a text's language, and say nothing of its subject."""
 
 # ruff: noqa: RUF001
 
@@ -14,7 +14,7 @@ class Language(NamedTuple):
     words: str
 
 
-#: By the name of its Snowball stemmer.
+#: Each language, under the name of its Snowball stemmer.
 LANGUAGES = {
     "arabic": Language(
         "ar",

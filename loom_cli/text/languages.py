@@ -1,4 +1,4 @@
-"""Tells a text's language by its commonest words, and stems a word for a language."""
+"""Detects a text's language by its function words, and stems a word for a language."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ from loom_cli.text.function_words import LANGUAGES as LANGUAGES
 
 ENGLISH = "english"
 ENGLISH_WORDS = frozenset(LANGUAGES[ENGLISH].words.split())
-#: The language of a text that shows none. Its words are stemmed by their script alone.
+#: For a text whose language cannot be detected. Each word's script alone then chooses its stemmer.
 UNKNOWN = ""
 
-# The first and last letter of each script, the stemmer for it, and the others that are written in it.
+# The first and last letter of each script, its default stemmer, and other languages that use the script.
 _SCRIPTS = (
     ("\u03b1", "\u03c9", "greek", ()),
     ("\u0430", "\u045f", "russian", ("serbian",)),
@@ -29,14 +29,14 @@ _SCRIPTS = (
 # Serbian is also written in Latin letters.
 _NOT_LATIN = {name for *_, usual, others in _SCRIPTS for name in (usual, *others)} - {"serbian"}
 SAMPLE_CHARS = 2000
-# Function words elsewhere, which are as often a sign of English.
+# Function words of other languages that are just as likely to be English words.
 _ALSO_ENGLISH = "ale bat bio come den die dove hat hay met mint op par per pour pro van"
 
 _per_thread = threading.local()
 
 
 def stem(word: str, language: str = UNKNOWN) -> str:
-    """The stem of a lower-case word. One in another script than the language's has that script's stem."""
+    """The stem of a lower-case word. If it is not in the language's script, its script picks the stemmer."""
     name: str | None = language if language and language not in _NOT_LATIN else ENGLISH
     if word[:1] >= "\u0370":
         for first, last, usual, others in _SCRIPTS:
@@ -44,7 +44,7 @@ def stem(word: str, language: str = UNKNOWN) -> str:
                 name = language if language in others else usual
     if name is None:
         return word
-    # A stemmer has state, so threads cannot share one. Its own cache only slows it here.
+    # A stemmer has state, so threads cannot share one. The 0 turns off its cache, which is slower here.
     stemmers = vars(_per_thread)
     if name not in stemmers:
         stemmers[name] = Stemmer.Stemmer(name if name in Stemmer.algorithms() else ENGLISH, 0)
@@ -52,7 +52,7 @@ def stem(word: str, language: str = UNKNOWN) -> str:
 
 
 def alphabet_of(word: str) -> str:
-    """The letters that a slip could put into this word."""
+    """The letters of this word's script, any of which a typo could put into it."""
     first, last = next(((one, other) for one, other, *_ in _SCRIPTS if one <= word[0] <= other), ("a", "z"))
     return "".join(filter(str.isalpha, map(chr, range(ord(first), ord(last) + 1))))
 
@@ -64,37 +64,39 @@ def language_named(name: str) -> str | None:
 
 
 @cache
-def _owners() -> dict[str, list[str]]:
+def _languages_by_word() -> dict[str, list[str]]:
     """For each function word, the languages that have it."""
-    owners: dict[str, list[str]] = {}
+    languages_of: dict[str, list[str]] = {}
     for name, facts in LANGUAGES.items():
         for word in facts.words.split():
-            owners.setdefault(word, []).append(name)
+            languages_of.setdefault(word, []).append(name)
     for word in _ALSO_ENGLISH.split():
-        owners[word].append(ENGLISH)
-    return owners
+        languages_of[word].append(ENGLISH)
+    return languages_of
 
 
 def language_of(text: str, among: Sequence[str] = ()) -> str:
-    """With `among`, it is one of those, and the first in any doubt."""
-    sample, owners = text[:SAMPLE_CHARS].lower(), _owners()
-    words = owners.keys() & sample.split()
+    """The language of a text, or UNKNOWN. With `among`, it is one of those, and the first if in doubt."""
+    sample, languages_of = text[:SAMPLE_CHARS].lower(), _languages_by_word()
+    words = languages_of.keys() & sample.split()
     if not among and len(words & ENGLISH_WORDS) > max(0.75 * len(words), 3):  # The usual case, and quick.
         return ENGLISH
-    signs = [owners[word] for word in words]
+    # Each function word or special letter is one sign, whose vote is split among the languages that have it.
+    signs = [languages_of[word] for word in words]
     if not sample.isascii():
         for letter in set(sample) & _own_letters():
             signs.append([name for name, facts in LANGUAGES.items() if letter in facts.letters])
     scores: dict[str, float] = {}
     for names in signs:
-        for name in (allowed := [name for name in names if name in among] if among else names):
+        allowed = [name for name in names if name in among] if among else names
+        for name in allowed:
             scores[name] = scores.get(name, 0) + 1 / len(allowed)
     best = max(sorted(scores), key=lambda name: (round(scores[name], 6), name == ENGLISH), default=UNKNOWN)
     if among:
         return best or among[0]
-    held = Counter(name for names in signs for name in names)
-    # One foreign word beside an English one is a name or a loan.
-    return best if held[best] > 1 or (scores.get(best) == 1 and not held[ENGLISH]) else UNKNOWN
+    sign_counts = Counter(name for names in signs for name in names)
+    # A single foreign word beside an English one is probably a name or a loanword.
+    return best if sign_counts[best] > 1 or (scores.get(best) == 1 and not sign_counts[ENGLISH]) else UNKNOWN
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Unicode's normal forms, in time that grows with the text and not with its square."""
+"""Unicode normalisation in linear time. `unicodedata` takes quadratic time on long runs of accents."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Literal
 
-# `unicodedata` orders combining marks by swapping neighbours, so it gets only this many in disorder.
+# `unicodedata` sorts combining marks by swapping neighbours, so it is given unsorted text in short pieces.
 _PIECE_CHARS = 256
 
 
@@ -17,9 +17,9 @@ def normal_form(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
     """The same as `unicodedata.normalize`."""
     if len(text) <= _PIECE_CHARS or text.isascii():
         return unicodedata.normalize(form, text)
-    apart: Literal["NFD", "NFKD"] = "NFD" if form == "NFC" else "NFKD"
+    decomposed: Literal["NFD", "NFKD"] = "NFD" if form == "NFC" else "NFKD"
     pieces = (text[at : at + _PIECE_CHARS] for at in range(0, len(text), _PIECE_CHARS))
-    text = "".join(unicodedata.normalize(apart, piece) for piece in pieces)
+    text = "".join(unicodedata.normalize(decomposed, piece) for piece in pieces)
     if not unicodedata.is_normalized("NFD", text):
         marks = "".join(filter(unicodedata.combining, set(text)))
         text = re.sub(f"[{marks}]{{2,}}", lambda run: _in_order(run[0]), text)
@@ -27,7 +27,7 @@ def normal_form(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
 
 
 def _in_order(marks: str) -> str:
-    # One class at a time, since sorting would make an object of every mark.
+    # Pick out one combining class at a time. `sorted` would create an object for every mark.
     classes = {ord(mark): unicodedata.combining(mark) for mark in set(marks)}
     return "".join(
         marks.translate({mark: mark if own == wanted else None for mark, own in classes.items()})

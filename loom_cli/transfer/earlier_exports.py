@@ -1,4 +1,4 @@
-"""Tells an export from the notebook's own files, so that each backup does not hold all before it."""
+"""Recognises earlier exports among a notebook's files, so that a backup does not contain older backups."""
 
 from __future__ import annotations
 
@@ -7,17 +7,17 @@ from importlib import import_module
 
 MAGIC = "loom-export"
 _START = f'{{"type": "{MAGIC}"'.encode()
-# By the bytes that its files start with, the module that unpacks them.
-_PACKERS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma"}
+# The signature that starts a compressed file, and the module that decompresses it.
+_DECOMPRESSORS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma"}
 
 
 def is_export(data: bytes) -> bool:
-    """By its content, since it may have any name."""
-    for signature, module in _PACKERS.items():
+    """Whether a file is an export, compressed or not. The content decides, since it may have any name."""
+    for signature, module in _DECOMPRESSORS.items():
         if data.startswith(signature):
             try:
                 with import_module(module).open(io.BytesIO(data)) as packed:
                     return bool(packed.read(len(_START)) == _START)
-            except Exception:  # Each module has errors of its own, and a Python may lack two of them.
+            except Exception:  # Each module has its own errors, and Python may be built without bz2 or lzma.
                 return False
     return data.startswith(_START)

@@ -22,7 +22,7 @@ from loom_cli.workspace.twins import Twins
 
 
 class ImportResult(Result):
-    """What was new, by sort; how many files were already there; and each item that was not taken."""
+    """How many new files of each type were imported, how many were already there, and which were skipped."""
 
     dry_run: bool
     notes: int = 0
@@ -44,7 +44,7 @@ class Importer:
         self._planned: dict[tuple[str, str], int] = {}
 
     def partition_of(self, user: str | None) -> Partition:
-        """Only the root partition can take other users' files."""
+        """The partition for a user's files. Only an import into the root partition may reach other users."""
         folder = user_folder(user)
         if folder not in self._partitions:
             if self._home.folder:
@@ -60,15 +60,16 @@ class Importer:
         return self._present[partition.folder]
 
     def put(self, partition: Partition, path: str, data: bytes) -> None:
-        """Add a file, given by its path in a partition. Raises if it cannot be taken."""
+        """Add a file, given by its path in a partition. Raises if it cannot be imported."""
         path = paths.check_path(path)
         if path in (dot_loom.CONFIG, config.ATTRIBUTES_PATH) and not partition.folder:
             self._put_settings(path, data)
             return
-        sort = _sort_of(partition, path, data)
+        category = _category_of(partition, path, data)
         backend = partition.backend
-        if sort == "notes" and backend.kind(path) is None:
-            self.slugs_by_id(partition)  # The first time, this is too slow for the lock.
+        if category == "notes" and backend.kind(path) is None:
+            # The first call reads every note, so make it before taking the lock.
+            self.slugs_by_id(partition)
         with nullcontext() if self.result.dry_run else partition.store.writing():
             backend.check_writable(path)
             present = backend.read_optional(path)
@@ -80,14 +81,16 @@ class Importer:
                 raise ConflictError(
                     "a different file is already there, and was kept. Move it, and import again."
                 )
-            if sort == "notes" and (slug := self.slugs_by_id(partition).get(NoteFile(path, data).id or "")):
-                raise ConflictError(f"this note is already here, as '{slug}'.")
+            if category == "notes":
+                note_id = NoteFile(path, data).id
+                if slug := self.slugs_by_id(partition).get(note_id or ""):
+                    raise ConflictError(f"this note is already here, as '{slug}'.")
             self._twins.setdefault(partition.folder, Twins(backend)).claim(path)
             if self.result.dry_run:
                 self._planned[partition.folder, path] = _fingerprint(data)
             else:
                 partition.store.add_file(path, data)
-        setattr(self.result, sort, getattr(self.result, sort) + 1)
+        setattr(self.result, category, getattr(self.result, category) + 1)
 
     def _put_settings(self, path: str, data: bytes) -> None:
         backend = self._home.backend
@@ -117,11 +120,12 @@ def _fingerprint(data: bytes) -> int:
     return hash(data.replace(b"\r\n", b"\n"))
 
 
-def _sort_of(partition: Partition, path: str, data: bytes) -> str:
-    """Which count a file adds to. Raises if it may not be at that path."""
+def _category_of(partition: Partition, path: str, data: bytes) -> str:
+    """The field of ImportResult that counts this file. Raises if it is invalid or not allowed at its path."""
     limits.check_size("The file", len(data), limits.FILE_BYTES)
     folder, name = paths.split(path)
-    if (top := paths.split(folder)[0]) in FOLDERS and name.endswith((".json", ".jsonl")):
+    top = paths.split(folder)[0]
+    if top in FOLDERS and name.endswith((".json", ".jsonl")):
         paths.check_reachable(path.removeprefix(top + "/"))
         parse_records(path, data)
         return "outcomes"

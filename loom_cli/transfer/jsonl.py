@@ -34,23 +34,25 @@ class ExportResult(Result):
 def export_partitions(
     partitions: list[Partition], output: BinaryIO, replaced: str | None = None
 ) -> ExportResult:
-    """Write every file but `.git`, `.loom/local` and exports. Each is whole; no lock is held meanwhile.
+    """Write every file except `.git`, `.loom/local` and earlier exports.
 
-    `replaced` is the file that the output is to become.
+    No lock is held, so each file is consistent, but the files may be from different moments.
+    `replaced` is the path that the output will be renamed to.
     """
     result = ExportResult(0, [])
-    own = _identity(replaced or output)  # A shell may have opened it in the notebook.
+    # The output may itself be in the notebook, as with a shell's redirection, and must not be exported.
+    output_id = _identity(replaced or output)
     output.write(dump_object({"type": MAGIC, "format": config.FORMAT}))
     for partition, prefix in with_prefixes(partitions):
         skipped: list[Skipped] = []
-        for path, data in _files(partition, own, skipped):
-            sort = "note" if partition.store.layout.is_note(path) else "file"
-            if sort == "file" and not paths.in_history(path) and is_export(data):
+        for path, data in _files(partition, output_id, skipped):
+            file_type = "note" if partition.store.layout.is_note(path) else "file"
+            if file_type == "file" and not paths.in_history(path) and is_export(data):
                 skipped.append(Skipped(path, "it is an export itself. Keep exports outside the notebook."))
                 continue
-            output.write(dump_object({"type": sort, "path": paths.join(prefix, path), **_content(data)}))
+            output.write(dump_object({"type": file_type, "path": paths.join(prefix, path), **_content(data)}))
             result.files += 1
-            if sort == "note" and any(map(paths.unportable_reason, path.split("/"))):
+            if file_type == "note" and any(map(paths.unportable_reason, path.split("/"))):
                 partition.reporter.warn(
                     f"An import will refuse the name '{path}'." + hint(" Rename it with {}.", Command("mv"))
                 )
@@ -68,23 +70,27 @@ def _identity(file: str | BinaryIO) -> tuple[int, int] | None:
 
 
 def _files(
-    partition: Partition, own: tuple[int, int] | None, skipped: list[Skipped]
+    partition: Partition, output_id: tuple[int, int] | None, skipped: list[Skipped]
 ) -> Iterator[tuple[str, bytes]]:
-    """A file that has gone may have been moved or packed, so then those that are new are read too."""
-    root, met = partition.backend.root, set[str]()
+    """The path and content of each file to export.
+
+    A file that disappears meanwhile may have been moved or packed. Then the partition is listed again,
+    and the new files are exported too.
+    """
+    root, seen = partition.backend.root, set[str]()
     waiting = _paths(partition, skipped)
     while waiting:
-        met.update(waiting)
-        has_lost_one = False
+        seen.update(waiting)
+        any_disappeared = False
         for path in partition.reporter.track("Exporting", waiting):
             try:
-                if not (own and root and _identity(os.path.join(root, path)) == own):
+                if not (output_id and root and _identity(os.path.join(root, path)) == output_id):
                     yield path, partition.backend.read(path)
             except NotFoundError:
-                has_lost_one = True
+                any_disappeared = True
             except LoomError as error:
                 skipped.append(Skipped(path, str(error)))
-        waiting = [path for path in _paths(partition, []) if path not in met] if has_lost_one else []
+        waiting = [path for path in _paths(partition, []) if path not in seen] if any_disappeared else []
 
 
 def _paths(partition: Partition, skipped: list[Skipped]) -> list[str]:
@@ -96,12 +102,13 @@ def _paths(partition: Partition, skipped: list[Skipped]) -> list[str]:
             path == dot_loom.LOCAL or paths.is_private(name) or is_staged(name)
         )
 
-    return [
-        path
+    files = (
+        paths.join(folder, name)
         for folder, entries in partition.backend.walk("", is_exported, skipped)
         for name, kind in sorted(entries.items())
-        if kind != "folder" and is_exported(path := paths.join(folder, name))
-    ]
+        if kind != "folder"
+    )
+    return list(filter(is_exported, files))
 
 
 def _content(data: bytes) -> dict[str, str]:
@@ -116,7 +123,7 @@ def _content(data: bytes) -> dict[str, str]:
 def import_lines(importer: Importer, partition: Partition, source: BinaryIO, name: str) -> None:
     with ExitStack() as stack:
         if not source.seekable():
-            # A pipe is copied first, to know how much is to come.
+            # Copy a pipe to a file first, so that the lines can be counted for the progress bar.
             copy: Any = stack.enter_context(tempfile.TemporaryFile())
             shutil.copyfileobj(source, copy)
             copy.seek(0)
@@ -128,11 +135,8 @@ def import_lines(importer: Importer, partition: Partition, source: BinaryIO, nam
         for number in partition.reporter.track("Importing", range(1, len(starts))):
             path = f"{name}:{number + 1}"
             try:
-                item = (
-                    parse_object(line)
-                    if (line := _read_line(source, starts[number])).strip()
-                    else {"type": ""}
-                )
+                line = _read_line(source, starts[number])
+                item = parse_object(line) if line.strip() else {"type": ""}
                 is_complete |= item.get("type") == "end"
                 if item.get("type") not in ("", "end", MAGIC):
                     path = item["path"] if isinstance(item.get("path"), str) else path
@@ -141,15 +145,11 @@ def import_lines(importer: Importer, partition: Partition, source: BinaryIO, nam
                 raise
             except LoomError as error:
                 refused.add(history_folder(slug_of(path)))
-                importer.result.skipped.append(Skipped(path, _without_line(str(error))))
+                importer.result.skipped.append(Skipped(path, str(error).removeprefix("line 1: ")))
     if not is_complete:
         importer.result.skipped.append(
             Skipped(name, "it has no end mark, so it was cut short. Export it again.")
         )
-
-
-def _without_line(reason: str) -> str:
-    return reason.removeprefix("line 1: ") if reason.startswith("line 1: ") else reason
 
 
 def _line_starts(source: BinaryIO) -> Iterator[int]:
@@ -185,7 +185,7 @@ def _check_header(line: bytes, name: str) -> None:
 
 def _import_file(importer: Importer, item: dict[str, Any], refused: set[str]) -> None:
     try:
-        path = item["path"] + ""
+        path = item["path"] + ""  # Raises TypeError unless it is a string.
         data = item["text"].encode() if "text" in item else base64.b64decode(item["base64"], validate=True)
     except (KeyError, AttributeError, TypeError, ValueError):
         raise InvalidInputError("the line needs a `path`, and the file as `text` or `base64`") from None

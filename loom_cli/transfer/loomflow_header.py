@@ -11,8 +11,8 @@ from loom_cli.notes.splice import Bare, render
 from loom_cli.workspace.text import TextFile
 
 _NEVER_QUOTED = ("slug", "author", "kind")
-_QUOTED_IF_ODD = ("title", "user_id", "run_id", "namespace", "answered_by", "parent_slug")
-# Only these two characters are escaped, so a value may run over several lines. So may a tag.
+_QUOTED_IF_SPECIAL = ("title", "user_id", "run_id", "namespace", "answered_by", "parent_slug")
+# loomflow escapes only quotes and backslashes, so a quoted value may span lines. A tag may too.
 _QUOTED = r'"(?:[^"\\]|\\["\\])*+"'
 _ENTRY = re.compile(
     rf"(?P<key>tags): (?P<value>\[[\s\S]{{0,2000}}?\]) *\n(?=created_at: )"
@@ -22,24 +22,25 @@ _ENTRY = re.compile(
 
 
 def read_note(path: str, data: bytes) -> NoteFile:
-    """The note with its header in true YAML. What an editor added as YAML stays as it is."""
+    """The note with its header converted to valid YAML. Any YAML that was added by hand is kept as it is."""
     text = re.sub(r"\r\n?", "\n", TextFile(data).text)
-    if not (opening := re.match(r"--- *\n", text)):
+    opening = re.match(r"--- *\n", text)
+    if not opening:
         return NoteFile(path, data)
     lines, position = [opening.group()], opening.end()
     while entry := _ENTRY.match(text, position, limits.HEADER_CHARS):
         key, value = entry["key"] or entry["other"], entry["value"] or entry["text"]
-        meant = _meant(key, value.strip()) if key and value.strip() else None
-        lines.append(entry.group() if meant is None else f"{key}: {render(meant)}\n")
+        parsed = _loomflow_value(key, value.strip()) if key and value.strip() else None
+        lines.append(entry.group() if parsed is None else f"{key}: {render(parsed)}\n")
         position = entry.end()
     return NoteFile(path, "".join([*lines, text[position:]]).encode(errors="replace"))
 
 
-def _meant(key: str, value: str) -> str | list[str] | None:
-    """What loomflow means by a value, or None where YAML is to decide."""
+def _loomflow_value(key: str, value: str) -> str | list[str] | None:
+    """The value as loomflow would read it, or None if it should be read as YAML."""
     if key != "tags" and re.fullmatch(_QUOTED, value):
         return re.sub(r"\\(.)", r"\1", value[1:-1])
-    if key in _NEVER_QUOTED or (key in _QUOTED_IF_ODD and re.fullmatch(r"[\w ./-]+", value)):
+    if key in _NEVER_QUOTED or (key in _QUOTED_IF_SPECIAL and re.fullmatch(r"[\w ./-]+", value)):
         return value
     if key != "tags" and not value.startswith("#") and not parse_yaml(f"{key}: {value}\n").faults:
         return None
@@ -50,7 +51,7 @@ def _meant(key: str, value: str) -> str | list[str] | None:
 
 
 def written_values(note: NoteFile) -> dict[str, Bare]:
-    """Each key's value as its header spells it, so that a number, list or table stays one."""
+    """Each key's value as its header spells it, so that numbers, lists and mappings keep their type."""
     source = note.file.text[note.header_start : note.header_end]
     values = {}
     for field in note.header.fields:

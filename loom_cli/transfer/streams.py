@@ -37,12 +37,12 @@ def import_from(partition: Partition, source: Place, dry_run: bool) -> ImportRes
 
 
 def export_to(partition: Partition, target: Place) -> ExportResult:
-    """A regular file appears whole or not at all, so a failed export leaves the last one."""
+    """Export to a path or a stream. A regular file is replaced atomically, so a failure keeps the old one."""
     partitions = [partition] if partition.folder else partition.storage.all_partitions()
     if not isinstance(target, str | os.PathLike):
         return export_partitions(partitions, target)
     place = os.path.realpath(target)
-    _check_not_the_notebooks(partition, place)
+    _check_export_path(partition, place)
     with failing_as("write", os.fspath(target)), ExitStack() as stack:
         if os.path.exists(target) and not os.path.isfile(target):
             return export_partitions(partitions, stack.enter_context(open(target, "wb")))
@@ -59,7 +59,8 @@ def export_to(partition: Partition, target: Place) -> ExportResult:
     return result
 
 
-def _check_not_the_notebooks(partition: Partition, place: str) -> None:
+def _check_export_path(partition: Partition, place: str) -> None:
+    """Refuse a path in the notebook that is reserved, or where the export would count as a note."""
     root = partition.storage.backend.root
     if root and Path(place).is_relative_to(root):
         inside = Path(place).relative_to(root).as_posix()
