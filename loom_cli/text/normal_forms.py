@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Literal
+from typing import Literal
 
 # `unicodedata` sorts combining marks by swapping neighbours, so it is given unsorted text in short pieces.
 _PIECE_CHARS = 256

@@ -1,4 +1,4 @@
-"""doctor."""
+"""The problems that `loom doctor` finds, and its repairs."""
 
 import os
 import shutil

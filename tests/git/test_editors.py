@@ -1,4 +1,4 @@
-"""A vault in git: what its editor keeps for one machine is never shared, and never in the way."""
+"""An editor's private state in a notebook is never shared, and never blocks a sync."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""What is git's to merge stays git's, and a pull survives filters, kills and thousands of users."""
+"""Files outside loom's rules are merged by git, and a pull survives filters, kills and thousands of users."""
 
 import os
 import signal
@@ -156,7 +156,7 @@ def test_a_note_may_quote_the_markers_of_a_real_conflict(pair):
 
 
 def encrypt(tmp_path, pattern, *notebooks):
-    """Like git-crypt, it stores what no merge can read, and passes older plain text through."""
+    """A filter like git-crypt: it stores text scrambled, and passes older plain text through."""
     (tmp_path / "crypt.py").write_text(
         "import sys, zlib\ndata = sys.stdin.buffer.read()\n"
         "if sys.argv[1] == 'clean': data = b'\\0CRYPT' + zlib.compress(data)\n"

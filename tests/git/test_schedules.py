@@ -79,7 +79,7 @@ class Team:
         self.cited[note.id] += 1
 
     def cite_often(self, nb, note, step):
-        """Enough for a pack."""
+        """Add enough records to fill a pack."""
         with days_ago(70):
             for _ in range(100 if max(self.cited.values(), default=0) < 100 else 1):
                 self.cite(nb, note, step)
@@ -89,7 +89,7 @@ class Team:
         self.marked[note.id] += 1
 
     def judge_later(self, nb, note, step):
-        """A run commits code and stays pending. Any clone judges the commit, having it or not."""
+        """A run commits code and stays pending. Any clone judges the commit, even one that lacks it."""
         with nb.run() as run:
             nb.read(note.slug)
             self.commit_code(nb, note, step)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from loom_cli.text.normal_forms import normal_form
 
-# Marks of several classes, what decomposes into marks, and what composes without any.
+# Combining marks of several classes, characters that decompose into marks, and ones that compose without.
 PIECES = [
     "a",
     "\u0316",
