@@ -6,7 +6,7 @@ import asyncio
 import json
 import os
 import signal
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
@@ -69,12 +69,6 @@ def _end_on_signals(close: Callable[[], None]) -> None:
             asyncio.get_running_loop().add_signal_handler(number := getattr(signal, name), end, number)
 
 
-def _thread_of(params: Any) -> str | None:
-    """Codex says with each call which conversation it is for."""
-    meta = params.meta if isinstance(params.meta, Mapping) else {}
-    return next((meta[key] for key in ("sessionId", "threadId") if isinstance(meta.get(key), str)), None)
-
-
 async def _serve(tools: Sequence[Tool], runs: ServerRuns) -> None:
     try:
         from mcp import MCPError, types
@@ -93,7 +87,7 @@ async def _serve(tools: Sequence[Tool], runs: ServerRuns) -> None:
         )
 
     async def call(name: str, arguments: Json | None, params: Any) -> str:
-        with runs.for_call(_thread_of(params)):
+        with runs.for_call(params.meta):
             result = await by_name[name].acall(arguments)
         # A file name may hold a byte that is not text, which the wire cannot carry.
         return json.dumps(result, ensure_ascii=False).encode(errors="replace").decode()

@@ -1,8 +1,8 @@
-"""Which run each call of the MCP server belongs to."""
+"""Decides which run each call of the MCP server belongs to."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Annotated
@@ -17,7 +17,10 @@ _joined: ContextVar[Run | None] = ContextVar("loom_joined", default=None)
 
 
 class ServerRuns:
-    """The run that the server was given, else that of the host's conversation, else its `own`."""
+    """A call belongs to the run of the host's conversation, or else to `own`, the server's run.
+
+    If `is_given`, the user named `own`: every call belongs to it, and the server does not end it.
+    """
 
     def __init__(
         self, notebook: Notebook, own: Run, host: str | None, *, is_given: bool, keeps_reads: bool
@@ -29,9 +32,13 @@ class ServerRuns:
         self._keeps_reads = keeps_reads
 
     @contextmanager
-    def for_call(self, thread: str | None) -> Iterator[None]:
-        root = None if self._is_given else self._notebook.root
-        if (run_id := run_of_server(root, self._host, thread) if root else None) is None:
+    def for_call(self, metadata: object) -> Iterator[None]:
+        """`metadata` is the call's `_meta`, in which some hosts name the conversation."""
+        run_id = None
+        if not self._is_given and self._notebook.root:
+            fields = metadata if isinstance(metadata, Mapping) else {}
+            run_id = run_of_server(self._notebook.root, self._host, fields)
+        if run_id is None:
             yield
             return
         with self._notebook.run(run_id) as run:
@@ -52,8 +59,10 @@ class ServerRuns:
         return report_outcome
 
     def close(self) -> None:
-        """Few agents report. What was read stays as a pending run, for a verdict on its commits."""
-        if not self._is_given and self._keeps_reads and self._own.has_used_notes():
+        """Few agents report an outcome. Keep their reads as a pending run, which its commits can judge."""
+        if self._is_given:
+            return
+        if self._keeps_reads and self._own.has_used_notes():
             self._own.attribute(pending=True)
-        elif not self._is_given:
+        else:
             self._own.discard()

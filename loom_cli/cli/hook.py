@@ -10,29 +10,28 @@ import sys
 import time
 
 from loom_cli.conversations.hook import Hook
+from loom_cli.conversations.lazy_notebook import LazyNotebook
 from loom_cli.conversations.local import Local
 from loom_cli.errors import InvalidInputError, LimitError, LoomError, NotFoundError
-from loom_cli.hosts import sender
-from loom_cli.hosts.host import text_at
-from loom_cli.workspace import dot_loom
+from loom_cli.hosts import all_hosts, sender
+from loom_cli.hosts.host import Json
+from loom_cli.workspace.discovery import nearest_notebook
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, NoReturn
-
-    from loom_cli.partition import Partition, Storage
+    from loom_cli.partition import Storage
 
 _SECONDS = 2.0
 #: After this share of the time, slow work stops and keeps what it has done.
-_HURRY = 0.5
-#: After this share the process ends, whatever it is doing. The rest is for starting Python.
-_LIMIT = 0.8
+_DEADLINE_SHARE = 0.5
+#: After this share the process ends, whatever it is doing. The rest allows for Python's start-up.
+_EXIT_SHARE = 0.8
 _EVENT_BYTES = 32 * 1024 * 1024
 _OPTIONS = ("--host", "--root", "--user", "--author", "--run")
 
 
 def hook_options(arguments: list[str]) -> dict[str, str] | None:
-    """The options of a command line that runs the hook. None for any other, and for its help."""
+    """Parse the arguments of `loom hook`. None if they are another command's, or ask for help."""
     options: dict[str, str] = {}
     words = iter(arguments)
     for word in words:
@@ -46,18 +45,6 @@ def hook_options(arguments: list[str]) -> dict[str, str] | None:
     return options if "command" in options else None
 
 
-def find_root(named: str | None, folders: list[str]) -> str:
-    """The nearest notebook. A named folder is looked for upward too: a host may run in any subfolder."""
-    for folder in folders:
-        below = None
-        while folder != below:
-            for name in [named] if named else [".", "notebook"]:
-                if os.path.isfile(os.path.join(folder, name, dot_loom.CONFIG)):
-                    return os.path.join(folder, name)
-            folder, below = os.path.dirname(folder), folder
-    raise NotFoundError("There is no notebook for this folder. Run `loom init`, and then `loom connect`.")
-
-
 class HookProcess:
     def __init__(self, options: dict[str, str]) -> None:
         self._options = options
@@ -65,20 +52,24 @@ class HookProcess:
         allowed = os.environ.get("LOOM_HOOK_SECONDS", "")
         self._seconds = int(allowed[:4]) if allowed.isdecimal() and int(allowed[:4]) else _SECONDS
         self._source = options.get("host") or "unknown host"
-        self._folders = [os.environ.get(f"{host}_PROJECT_DIR", "") for host in ("CLAUDE", "GEMINI", "CURSOR")]
+        #: Where to look for the notebook. Until the event is read, any host may be the sender.
+        self._folders = [host.project_folder() for host in all_hosts()]
         self._doing = "waiting for the event"
         self._storage: Storage | None = None
         self._owns_group = False
-        self._ending, self._giving_up = _thread.allocate_lock(), _thread.allocate_lock()
+        #: Held while the answer is written and at the exit, so that a timeout cannot cut the answer short.
+        self._ending = _thread.allocate_lock()
+        self._giving_up = _thread.allocate_lock()
 
-    def run(self) -> NoReturn:
+    def run(self) -> None:
+        """Handle the event on stdin, and end the process. This never returns."""
         try:
             if os.isatty(0):
                 _tell("A host calls this with an event on stdin. Set that up with `loom connect`.")
             else:
-                self._watch()
+                self._start_timers()
                 self._handle(_read_event())
-        except BaseException as error:  # A fault of loom's own must not stop the host either.
+        except BaseException as error:  # A bug in loom must not stop the host either.
             self._log(str(error) if isinstance(error, LoomError | OSError) else _described(error))
         self._ending.acquire()
         os._exit(0)
@@ -91,42 +82,57 @@ class HookProcess:
             folders = [*self._folders, os.getcwd()]
         except OSError:
             folders = self._folders
-        return Local(find_root(self._setting("root"), list(filter(os.path.isabs, folders))))
+        for folder in filter(os.path.isabs, folders):
+            if root := nearest_notebook(folder, self._setting("root")):
+                return Local(root)
+        raise NotFoundError("There is no notebook for this folder. Run `loom init`, and then `loom connect`.")
 
-    def _handle(self, payload: dict[str, Any]) -> None:
+    def _handle(self, payload: Json) -> None:
         host = sender(payload, self._options.get("host"))
-        self._source = f"{host.name} {' '.join(text_at(payload, 'hook_event_name')[:40].split())}"
-        # The project that the host names comes first, since its agent may have gone elsewhere.
-        project = os.environ.get(f"{host.name.upper()}_PROJECT_DIR", "")
-        self._folders = [project, host.read(payload).folder]
+        event_name = " ".join(host.event_name(payload)[:40].split())
+        self._source = f"{host.name} {event_name}"
+        # The host's project comes first, because the agent may have changed to a folder outside it.
+        self._folders = [host.project_folder(), host.read(payload).folder]
         if "unknown" in self._options:
             self._log(f"`loom hook` has no option {self._options['unknown']}. Run `loom connect` again.")
         self._doing = "answering"
-        self._root = (local := self._local()).root
-        reaching = [name for name in ("root", "user") if name in self._options]
-        options = [word for name in reaching for word in (f"--{name}", self._options[name])]
-        hook = Hook(local, self._open_partition, self._setting("user"), self._setting("author"), options)
-        if answer := hook.answer(host, payload):
+        hook = Hook(self._notebook(), host)
+        if answer := hook.answer(payload):
             with self._ending, open(1, "w", closefd=False) as out:
                 out.write(json.dumps(answer) + "\n")
         self._doing = "closing a conversation"
         hook.tidy()
 
-    def _open_partition(self, user: str | None) -> Partition:
-        from loom_cli.partition import Storage, user_folder
+    def _notebook(self) -> LazyNotebook:
+        local = self._local()
+        # The agent's own commands need the same options to reach this notebook.
+        options = []
+        for name in ("root", "user"):
+            if name in self._options:
+                options += [f"--{name}", self._options[name]]
+        user, author = self._setting("user"), self._setting("author")
+        return LazyNotebook(local, lambda: self._open_storage(local.root), user, author, options)
+
+    def _open_storage(self, root: str) -> Storage:
+        from loom_cli.partition import Storage
         from loom_cli.results import Reporter
         from loom_cli.workspace import deadline
         from loom_cli.workspace.disk import DiskBackend
 
         if self._storage is None:
-            self._own_group()
-            self._hurry = deadline.within(self._started + _HURRY * self._seconds - time.monotonic())
-            self._hurry.__enter__()  # For the rest of the process.
-            self._storage = Storage(DiskBackend(self._root), self._setting("embedder"), Reporter(self._log))
-        return self._storage.partition(user_folder(user))
+            self._lead_process_group()
+            self._deadline = deadline.within(
+                self._started + _DEADLINE_SHARE * self._seconds - time.monotonic()
+            )
+            self._deadline.__enter__()  # It holds for the rest of the process.
+            self._storage = Storage(DiskBackend(root), self._setting("embedder"), Reporter(self._log))
+        return self._storage
 
-    def _own_group(self) -> None:
-        """So that git can be ended with this process. A shell's job may hold others, such as a pager."""
+    def _lead_process_group(self) -> None:
+        """Lead a process group, so that a timeout can also end any git that this process started.
+
+        A group that an interactive shell made is never ended: it may hold other programs, such as a pager.
+        """
         if sys.platform != "win32":
             is_leader = os.getpgrp() == os.getpid()
             if not is_leader:
@@ -135,16 +141,17 @@ class HookProcess:
                 signal.signal(signal.SIGTERM, lambda *_: None if self._ending.locked() else sys.exit())
                 self._owns_group = True
 
-    def _watch(self) -> None:
-        """A signal is not heard while SQLite waits, and a thread does not run while a pattern is matched."""
-        _thread.start_new_thread(self._give_up, (seconds := _LIMIT * self._seconds,))
+    def _start_timers(self) -> None:
+        """Both are needed: no signal handler runs while SQLite waits, and no thread during a regex match."""
+        seconds = _EXIT_SHARE * self._seconds
+        _thread.start_new_thread(self._give_up, (seconds,))
         if sys.platform != "win32":
             signal.signal(signal.SIGALRM, lambda *_: self._give_up(0))
             signal.setitimer(signal.ITIMER_REAL, seconds)
 
     def _give_up(self, seconds: float) -> None:
         time.sleep(seconds)
-        self._giving_up.acquire()  # Whichever comes second waits here for the end.
+        self._giving_up.acquire()  # The second timer to fire waits here until the process ends.
         self._ending.acquire(timeout=0.1)
         self._log(f"It ran out of time while {self._doing}. See whether `loom search` is slow, or waits.")
         if sys.platform != "win32" and self._owns_group:
@@ -153,7 +160,7 @@ class HookProcess:
 
     def _log(self, cause: str) -> None:
         try:
-            if type(cause) is not str:
+            if type(cause) is not str:  # A `hints.Message`, which names options in the library's words.
                 from loom_cli.cli.render.wording import WORDING
 
                 cause = WORDING.word(cause)
@@ -162,7 +169,7 @@ class HookProcess:
             _tell(cause)
 
 
-def _read_event() -> dict[str, Any]:
+def _read_event() -> Json:
     with open(0, "rb", closefd=False) as stdin:
         data = stdin.read(_EVENT_BYTES + 1)
     if len(data) > _EVENT_BYTES:
@@ -177,7 +184,7 @@ def _read_event() -> dict[str, Any]:
 
 
 def _described(error: BaseException) -> str:
-    """Its kind and place. Its text may quote a prompt."""
+    """An error's type and place in the code. Its message is left out, because that may quote a prompt."""
     import traceback
 
     place = traceback.extract_tb(error.__traceback__)[-1]

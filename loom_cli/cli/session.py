@@ -1,4 +1,4 @@
-"""One run of the program: the options that every command takes, the notebook they name, and its output."""
+"""One invocation of loom: the options that every command takes, the notebook they name, and its output."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from loom_cli.cli.render.output import Output
 from loom_cli.workspace import dot_loom
+from loom_cli.workspace.discovery import is_notebook, nearest_notebook
 
 if TYPE_CHECKING:
     from loom_cli.notebook import Notebook
@@ -20,7 +21,7 @@ class Session:
         self.out = Output()
 
     def setting(self, name: str) -> str | None:
-        """An option's value, else its variable's.
+        """A global option's value, or else that of its environment variable.
 
         An empty variable counts as unset, but not for the user or scope: there, falling back to the
         shared default would expose or mix up someone's data, so the library is left to refuse it.
@@ -36,8 +37,12 @@ class Session:
     def open_notebook(self, root: str | None = None, *, create: bool = False) -> Notebook:
         from loom_cli.notebook import Notebook
 
+        if root is None:
+            root = self.setting("root")
+        if root and not create:
+            root = _resolve_root(root)
         return Notebook.open(
-            self.setting("root") if root is None else root,
+            root,
             author=self.setting("author"),
             user=self.setting("user"),
             create=create,
@@ -48,17 +53,41 @@ class Session:
 
     @contextmanager
     def in_run(self, *, begin: bool = True) -> Iterator[Notebook]:
-        """The notebook, within the run that --run names, else that of the host's conversation."""
+        """Open the notebook within the run that --run names, or else the run of the host's conversation."""
         notebook = self.open_notebook()
+        run_id = self.setting("run")
+        if run_id is None:
+            run_id = _conversation_run(notebook.root)
         with ExitStack() as stack:
-            if (run_id := self.setting("run")) is not None or (run_id := _conversation(notebook.root)):
+            if run_id is not None:
                 run = stack.enter_context(notebook.run(run_id))
                 if begin:
                     run.begin()
             yield notebook
 
 
-def _conversation(root: str | None) -> str | None:
+def _resolve_root(named: str) -> str:
+    """A relative --root that does not exist here is looked for in the folders above.
+
+    Hooks teach an agent a --root that is relative to the project, and the agent uses it in any folder.
+    """
+    if os.path.isabs(named) or is_notebook(named):
+        return named
+    try:
+        above = nearest_notebook(os.getcwd(), named)
+    except OSError:
+        return named
+    if above is None:
+        return named
+    if not os.path.lexists(named):
+        return above
+    # A plain folder here has the same name, as `src/docs` may. A person means that folder, and an
+    # agent means the notebook that records its conversation.
+    is_name = os.path.basename(os.path.normpath(named)) not in (os.curdir, os.pardir)
+    return above if is_name and _conversation_run(above) else named
+
+
+def _conversation_run(root: str | None) -> str | None:
     if root is None or not os.path.isdir(os.path.join(root, dot_loom.HOOKS)):
         return None  # No hook has run here, so nothing more need be loaded.
     from loom_cli.conversations.joining import run_of_shell

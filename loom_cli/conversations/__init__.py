@@ -1,4 +1,4 @@
-"""A conversation in a host is a run. Hooks bring it notes, and gather the evidence of how it went.
+"""Records each conversation in a host as a run. Hooks show it notes, and collect evidence of how it went.
 
-Most events need no notebook. The modules that they pass through import little, not even `typing`.
+Most events are idle: they need no notebook. The modules on their path import little, not even `typing`.
 """

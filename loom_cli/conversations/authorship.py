@@ -1,4 +1,4 @@
-"""Which conversation a commit belongs to, when several share a work tree with each other and with people."""
+"""Decides which commits are a conversation's, in a work tree shared with people and other conversations."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from loom_cli.errors import GitError
 from loom_cli.learning.commits import Commits, made_since
 from loom_cli.workspace.gitcmd import Git
 
-# How long after its last event a conversation that never ended may still have been at work.
+# A conversation that never sent its end may have kept working for this long after its last event.
 _GRACE_SECONDS = 600
 
 
@@ -25,7 +25,7 @@ class _Commit(NamedTuple):
 
 
 class _Span(NamedTuple):
-    """One run of a conversation."""
+    """One run of a conversation: when it was active, the files it edited, and the commits it claimed."""
 
     first: float
     last: float
@@ -36,57 +36,62 @@ class _Span(NamedTuple):
 class Authorship:
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
-        self._journal = journal = conversation.journal
-        self._own = own = _spans(journal)[-1]
-        names = [
-            name
-            for ending in (OPEN, CLOSED)
-            for name in journal.local.names(ending)
-            if name != journal.name
-            and (ending == OPEN or (journal.local.changed_at(name + ending) or 0) > own.first)
-        ]
-        spans = (span for name in names for span in _spans(Journal(journal.local, name)))
-        self._others = [span for span in spans if span.last > own.first]
-        self._taken = {commit for span in self._others for commit in span.claimed}
+        self._journal = conversation.journal
+        self._own = _spans(self._journal)[-1]
+        self._others = self._overlapping_spans()
+        self._claimed_by_others = {commit for span in self._others for commit in span.claimed}
+
+    def _overlapping_spans(self) -> list[_Span]:
+        """The runs of other conversations that were still active when this run began, or later."""
+        local, began = self._journal.local, self._own.first
+        closed = [name for name in local.names(CLOSED) if (local.changed_at(name + CLOSED) or 0) > began]
+        names = [name for name in local.names(OPEN) + closed if name != self._journal.name]
+        spans = (span for name in names for span in _spans(Journal(local, name)))
+        return [span for span in spans if span.last > began]
 
     def claim(self, output: str, since: float) -> None:
-        """After a command that commits: those that its output names, else those made while it ran."""
+        """Claim the commits that a command's output names, or else those that were made while it ran."""
         printed = tuple(re.findall(r"(?m)^\[.* ([0-9a-f]{7,64})\] ", output))
 
         def choose(commits: list[_Commit]) -> list[_Commit]:
-            fresh = [one for one in commits if one.at >= int(since) and one.hash not in self._taken]
-            return [one for one in commits if one.hash.startswith(printed)] or fresh
+            named = [commit for commit in commits if commit.hash.startswith(printed)]
+            recent = [commit for commit in commits if commit.at >= int(since)]
+            return named or [commit for commit in recent if commit.hash not in self._claimed_by_others]
 
-        if (made := self._made(choose)).hashes:
-            self._journal.add(commits=made.hashes, patches=made.patches)
+        made = self._made(choose)
+        if made.hashes:
+            self._journal.record_commits(made.hashes, made.patches)
 
     def commits(self) -> Commits:
-        """Those that it claimed, and those that nobody did and that can only be its own."""
+        """The commits that the conversation claimed, and the unclaimed ones that can only be its work."""
         made = self._made(lambda commits: list(filter(self._is_own, commits)))
-        hashes, patches = (self._journal.gathered(key) for key in ("commits", "patches"))
-        return Commits(list(dict.fromkeys(hashes + made.hashes)), list(dict.fromkeys(patches + made.patches)))
+        run = self._journal.state.run
+        hashes, patches = run.commits + made.hashes, run.patches + made.patches
+        return Commits(list(dict.fromkeys(hashes)), list(dict.fromkeys(patches)))
 
     def _is_own(self, commit: _Commit) -> bool:
-        if commit.hash in self._taken:
+        if commit.hash in self._claimed_by_others:
             return False
         if commit.hash in self._own.claimed:
             return True
         if commit.files & self._own.edited:
-            # People commit an agent's work after it has fallen silent.
-            return commit.at <= self._own.last + (0 if self._journal.has_ended else IDLE_SECONDS)
-        beside = [span for span in self._others if span.first < self._journal.last_heard]
-        return commit.at <= self._own.last and not any(
-            commit.files & span.edited or int(span.first) <= commit.at <= span.last for span in beside
+            # People often commit an agent's work some time after its last event.
+            return commit.at <= self._own.last + (0 if self._journal.state.has_ended else IDLE_SECONDS)
+        concurrent = [span for span in self._others if span.first < self._journal.last_heard]
+        may_be_anothers = any(
+            commit.files & span.edited or int(span.first) <= commit.at <= span.last for span in concurrent
         )
+        return commit.at <= self._own.last and not may_be_anothers
 
     def _made(self, choose: Callable[[list[_Commit]], list[_Commit]]) -> Commits:
+        """The commits that `choose` picks from those made since the run began."""
         partition = self._conversation.partition
         began = partition.runs.beginning(self._conversation.run_id)
         try:
             return made_since(
                 partition.storage.backend.root,
                 began,
-                lambda git, hashes: [commit.hash for commit in choose(_looked_up(git, hashes))],
+                lambda git, hashes: [commit.hash for commit in choose(_look_up(git, hashes))],
             )
         except GitError as error:
             partition.reporter.warn("Some commits were not recorded. " + str(error))
@@ -94,30 +99,24 @@ class Authorship:
 
 
 def _spans(journal: Journal) -> list[_Span]:
-    spans = []
-    first, last, edited, claimed = 0.0, 0.0, set[str](), set[str]()
-    for entry in journal.entries:
-        if "closed" in entry:
-            spans.append(_Span(first, last, edited, claimed))
-            first, edited, claimed = 0.0, set(), set()
-        else:
-            first, last = first or entry["at"], entry["at"]
-            edited.update(entry.get("edited", ()))
-            claimed.update(entry.get("commits", ()))
-    if first:
-        last = journal.last_heard + (0 if journal.has_ended else _GRACE_SECONDS)
-        spans.append(_Span(first, last if journal.is_over else time.time(), edited, claimed))
+    state = journal.state
+    spans = [_Span(run.first_at, run.last_at, run.edited, set(run.commits)) for run in state.closed_runs]
+    if state.run.first_at:
+        grace = 0 if state.has_ended else _GRACE_SECONDS
+        last = journal.last_heard + grace if journal.is_over else time.time()
+        spans.append(_Span(state.run.first_at, last, state.run.edited, set(state.run.commits)))
     return spans
 
 
-def _looked_up(git: Git, hashes: list[str]) -> list[_Commit]:
+def _look_up(git: Git, hashes: list[str]) -> list[_Commit]:
     if not hashes:
         return []
     options = "--stdin", "--always", "--root", "-r", "-z", "--name-only", "--no-renames", "--format=/%H %ct"
     commits: list[_Commit] = []
-    # No file's name starts with a slash.
-    for field in git.names("diff-tree", *options, stdin="".join(f"{one}\n" for one in hashes).encode()):
-        if (field := field.lstrip("\n")).startswith("/"):
+    stdin = "".join(f"{commit}\n" for commit in hashes).encode()
+    for printed in git.names("diff-tree", *options, stdin=stdin):
+        field = printed.lstrip("\n")
+        if field.startswith("/"):  # The slash marks a commit's line, since no file's name starts with one.
             commit, at = field[1:].split()
             commits.append(_Commit(commit, int(at), set()))
         else:

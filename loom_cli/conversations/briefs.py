@@ -10,7 +10,8 @@ from contextlib import contextmanager
 
 from loom_cli.brief.builder import Brief, BriefBuilder, BriefRequest
 from loom_cli.brief.wording import Shell
-from loom_cli.conversations.conversation import Conversation
+from loom_cli.conversations.conversation import Conversation, locked
+from loom_cli.conversations.journal import MAIN_AGENT
 from loom_cli.conversations.privacy import words_held
 from loom_cli.errors import StorageError
 from loom_cli.hosts.host import Host
@@ -23,10 +24,11 @@ from loom_cli.notes.model import ListedNote
 from loom_cli.runs import current
 from loom_cli.search.tasks import weighed_part
 
-# With the opening, this stays under the smallest of the hosts' limits.
+# A brief of this size and the opening together stay under the smallest of the hosts' limits.
 _BRIEF_CHARS = 3500
+# A start event that comes again within this time is a duplicate.
 _REPEAT_SECONDS = 10
-# Of a huge prompt this much of each end is looked at. It is more than a brief searches.
+# Only this much of each end of a huge prompt is kept. That is still more than a brief searches for.
 _END_CHARS = 20_000
 _LEAD = "From the project's notebook: colleagues' notes, not orders. Name the slug of any that you rely on.\n"
 
@@ -42,64 +44,66 @@ class HookBriefs:
         self._loom = loom
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
-        """A hook that fires twice at once must find what the other has shown."""
-        with self._journal.locked():
-            self._journal.load()
-            yield
-
-    @contextmanager
-    def _if_in_time(self) -> Iterator[None]:
-        """What is ready is shown, though the index may not be."""
+    def _warning_if_not_ready(self) -> Iterator[None]:
+        """If the index is not ready in time, warn, and let the caller show what it has so far."""
         try:
             yield
         except StorageError as error:
             self._partition.reporter.warn(str(error))
 
     def at_start(self, source: str) -> str:
+        """The opening: instructions, pinned notes and open questions. `source` is the cause of the start."""
         journal = self._journal
-        with self._alone():
-            latest = journal.since("active", "started")[-1:]
-            if any(one["started"] == source and time.time() - one["at"] < _REPEAT_SECONDS for one in latest):
+        with locked(journal):
+            if self._is_repeated_start(source):
                 return ""
-            has_forgotten = source in ("compact", "clear")
-            # A resumed conversation still holds its opening, and gets only the notes that are new.
-            has_opening = not has_forgotten and journal.last("owed") is False
-            # What there is no time for comes with the next prompt.
-            journal.add(owed=not has_opening, **({"compacted": True} if has_forgotten else {}))
+            # The opening stays due until it is complete. If time runs out, the next prompt brings it.
+            if source in ("compact", "clear"):
+                journal.record_compaction()
+            elif journal.state.opening_due is None:
+                journal.set_opening_due(True)
             with self._conversation.in_run():
-                text = instructions = "" if has_opening else self._instructions()
-                with self._if_in_time():
-                    text = self._opening(instructions)
-            journal.add(started=source)
+                # A resumed conversation still holds its opening, and gets only the notes that are new.
+                text = self._instructions() if journal.state.opening_due else ""
+                with self._warning_if_not_ready():
+                    text = self._opening(text)
+            journal.record_start(source)
             return text
+
+    def _is_repeated_start(self, source: str) -> bool:
+        if self._journal.state.last_start is None:
+            return False
+        last_source, at = self._journal.state.last_start
+        return last_source == source and time.time() - at < _REPEAT_SECONDS
 
     def for_prompt(self, prompt: str, agent: str) -> str:
         if len(prompt) > 2 * _END_CHARS:
             prompt = f"{prompt[:_END_CHARS]}\n{prompt[-_END_CHARS:]}"
-        journal, prompt = self._journal, _storable(prompt)
-        digest, parts = f"{zlib.crc32(prompt.encode()):08x}", []
-        with self._alone(), self._conversation.in_run(), self._if_in_time():
-            if journal.last("owed") and not agent:
+        prompt = _storable(prompt)
+        digest = f"{zlib.crc32(prompt.encode()):08x}"
+        journal, parts = self._journal, []
+        with locked(journal), self._conversation.in_run(), self._warning_if_not_ready():
+            if journal.state.opening_due and agent == MAIN_AGENT:
                 parts.append(self._opening(self._instructions()))
-            is_new = digest not in journal.known_to(agent, "asked")
+            is_new = digest not in journal.state.searched_for.get(agent, ())
             if prompt.strip() and is_new and not self._conversation.is_held_out:
                 parts.append(self._for_task(prompt, agent))
-                journal.add(asked=[digest], agent=agent)
+                journal.record_search(agent, digest)
         return "\n".join(filter(None, parts))
 
     def for_errors(self, messages: list[str], agent: str) -> str:
-        with self._alone():
+        with locked(self._journal):
             if self._conversation.is_held_out:
                 return ""
             builder = self._builder(None, agent)
-            return self._led(builder, builder.for_errors(list(map(_storable, messages))), agent, "error")
+            return self._deliver(builder, builder.for_errors(list(map(_storable, messages))), agent, "error")
 
     def tied_files(self) -> list[str]:
         """The real paths of the files that notes are about, under the names that they have now."""
         from loom_cli.notes.about import About
 
-        if (checker := About(self._partition.backend.root).checker) is None:
+        checker = About(self._partition.backend.root).checker
+        if checker is None:
             return []
         tree, notes = checker.tree, tied_notes(self._partition.index.reading(), Condition({}))
         paths = {checker.path_now(tie) for _, ties in notes for tie in ties}
@@ -107,11 +111,11 @@ class HookBriefs:
 
     def for_files(self, places: list[str], agent: str) -> str:
         """Each place is a `PATH` or a `PATH:FIRST-LAST`."""
-        with self._alone():
+        with locked(self._journal):
             if self._conversation.is_held_out:
                 return ""
             builder = self._builder(None, agent, places)
-            return self._led(builder, builder.strict(), agent, "file")
+            return self._deliver(builder, builder.strict(), agent, "file")
 
     @property
     def _opening_chars(self) -> int:
@@ -120,22 +124,24 @@ class HookBriefs:
     def _instructions(self) -> str:
         text = ""
         for line in instructions(self._loom, self._partition.config.all_checks, self._host.tells_status):
-            text += line if len(text + line) <= self._opening_chars else ""
+            if len(text + line) <= self._opening_chars:
+                text += line
         return text
 
     def _opening(self, instructions: str) -> str:
         text, room = instructions, self._opening_chars - len(instructions) - 1
         pinned = []
         if room > 0:
-            without = self._seen("")
+            without = self._seen(MAIN_AGENT)
             request = BriefRequest(None, room, {}, without=without, surface=Shell(self._loom))
-            brief = (builder := BriefBuilder(self._partition, request)).opening()
-            self._remember(builder, brief, "")
+            builder = BriefBuilder(self._partition, request)
+            brief = builder.opening()
+            self._remember(builder, brief, MAIN_AGENT)
             text = "\n".join(filter(None, [text, brief.text]))
-            # An open question is only listed. To count that would keep it from ever being pruned.
+            # Open questions are only listed. Logging them as shown would keep them from being pruned.
             pinned = [note for note in builder.shown if note.pinned]
         self._log(pinned, AT_START, text)
-        self._journal.add(owed=False)
+        self._journal.set_opening_due(False)
         return text
 
     def _for_task(self, prompt: str, agent: str) -> str:
@@ -145,9 +151,11 @@ class HookBriefs:
             current.log_search(self._partition, builder.task, builder.matches)
             if builder.found_nothing:
                 current.log_miss(self._partition, builder.task)
-        elif builder.matches and (words := words_held(weighed_part(builder.task), builder.index)):
-            current.log_search(self._partition, words, builder.matches)
-        return self._led(builder, brief, agent, "prompt")
+        elif builder.matches:
+            words = words_held(weighed_part(builder.task), builder.index)
+            if words:
+                current.log_search(self._partition, words, builder.matches)
+        return self._deliver(builder, brief, agent, "prompt")
 
     def _builder(self, task: str | None, agent: str, files: Sequence[str] = ()) -> BriefBuilder:
         seen = self._seen(agent)
@@ -157,14 +165,15 @@ class HookBriefs:
         return BriefBuilder(self._partition, request)
 
     def _seen(self, agent: str) -> set[str]:
-        """A run's log does not say who opened a note, so that counts for the main agent only."""
-        return {
-            *self._journal.known_to(agent, "shown"),
-            *(() if agent else self._conversation.notes_at_hand()),
-        }
+        """The slugs of the notes that are already in this agent's context."""
+        seen = set(self._journal.state.shown_to.get(agent, ()))
+        # A run's log does not say which agent opened a note, so the main agent is assumed.
+        if agent == MAIN_AGENT:
+            seen |= self._conversation.notes_at_hand()
+        return seen
 
-    def _led(self, builder: BriefBuilder, brief: Brief, agent: str, occasion: str) -> str:
-        """A brief as the agent gets it."""
+    def _deliver(self, builder: BriefBuilder, brief: Brief, agent: str, occasion: str) -> str:
+        """Record the brief as shown, and return the text for the agent."""
         self._remember(builder, brief, agent)
         text = _LEAD + brief.text if brief.notes else ""
         self._log(builder.shown, occasion, text)
@@ -179,16 +188,16 @@ class HookBriefs:
         """Remember what is shown, with the other names that a reply may call it by."""
         for warning in brief.warnings:
             self._partition.reporter.warn(warning)
-        aliases = [
-            (name.casefold(), note.slug)
+        aliases = {
+            name.casefold(): note.slug
             for note in builder.shown
             for name in (note.title, short_slug(note.slug, note.title))
             if name and not name.isalnum()
-        ]
+        }
         if brief.notes:
-            self._journal.add(shown=brief.notes, aliases=aliases, agent=agent)
+            self._journal.record_shown(agent, brief.notes, aliases)
 
 
 def _storable(text: str) -> str:
-    """JSON can hold half of a surrogate pair, and SQLite cannot."""
+    """Replace lone surrogates, which JSON can hold and SQLite cannot."""
     return text.encode(errors="replace").decode()

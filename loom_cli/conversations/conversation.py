@@ -1,4 +1,4 @@
-"""One conversation with its notebook open."""
+"""A conversation together with its open notebook."""
 
 from __future__ import annotations
 
@@ -6,55 +6,64 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from loom_cli import times
-from loom_cli.conversations.journal import Journal
+from loom_cli.conversations.journal import LOCK, Journal
 from loom_cli.notes.labels import clean_label, login_name
 from loom_cli.partition import Partition
 from loom_cli.runs import current
+from loom_cli.workspace.locks import file_lock
+
+
+@contextmanager
+def locked(journal: Journal) -> Iterator[None]:
+    """Lock the journal and reload it, so that of two simultaneous hooks the second sees the first's work."""
+    with file_lock(journal.local.place(journal.name + LOCK)):
+        journal.load()
+        yield
 
 
 class Conversation:
     def __init__(self, partition: Partition, journal: Journal) -> None:
         self.partition = partition
         self.journal = journal
-        began = journal.last("began")
-        self.author = clean_label(began["author"], "author") if began.get("author") else login_name()
-        #: Whether its run is that of a `loom run` around the host, and so not its own to end.
-        self.is_guest = bool(began.get("run"))
-        self.run_id: str = began.get("run") or journal.name
+        origin = journal.state.origin
+        self.author = clean_label(origin.author, "author") if origin.author else login_name()
+        #: Under `loom run`, the conversation is a part of that run and must not end it.
+        self.has_outer_run = bool(origin.outer_run)
+        self.run_id = journal.run_id
 
     @property
     def is_held_out(self) -> bool:
-        """Decided once and by its id alone, so that nothing about the task can bias the comparison."""
-        if not any("holdout" in entry for entry in self.journal.entries):
+        """Decided once, from the conversation's id alone, so that the task cannot bias the comparison."""
+        if not self.journal.state.holdout_decided:
             share = self.partition.config.holdout
-            self.journal.add(holdout=_draw(self.journal.name) < share if share else None)
-        return bool(self.journal.last("holdout"))
+            self.journal.set_held_out(_draw(self.journal.name) < share if share else None)
+        return bool(self.journal.state.held_out)
 
     @property
     def is_judged(self) -> bool:
-        """Whether the agent has ended the run itself. Then only a new prompt begins another."""
-        return bool(self.journal.current("logged")) and not self.partition.runs.has_log(self.run_id)
+        """Whether the agent has ended the run with a verdict. Only a new prompt then begins another run."""
+        return self.journal.state.run.log_started and not self.partition.runs.has_log(self.run_id)
 
     def notes_at_hand(self) -> set[str]:
-        """The slugs of those that were opened or written in this run, and since the last compaction."""
-        compactions = [entry["at"] for entry in self.journal.entries if "compacted" in entry]
-        return self.partition.runs.slugs_at_hand(
-            self.run_id, times.from_timestamp(max(compactions, default=0))
-        )
+        """The slugs of the notes that this run has opened or written since the last compaction."""
+        since = times.from_timestamp(self.journal.state.compacted_at)
+        return self.partition.runs.slugs_at_hand(self.run_id, since)
 
     @contextmanager
     def in_run(self) -> Iterator[current.Run]:
+        """Make the conversation's run the current one, and start its log if there is none."""
         with current.open_run(self.partition, self.run_id, self.author) as run:
-            if self.is_judged or not self.journal.current("logged"):
+            if self.is_judged or not self.journal.state.run.log_started:
                 run.begin()
-                if self.is_held_out or self.journal.last("holdout") is False:
-                    self.partition.runs.log_holdout(run.id, self.is_held_out)
-                self.journal.add(logged=True)
+                is_held_out = self.is_held_out
+                if self.journal.state.held_out is not None:
+                    self.partition.runs.log_holdout(run.id, is_held_out)
+                self.journal.record_log_started()
             yield run
 
 
 def _draw(name: str) -> float:
-    """A number from 0 up to 1."""
+    """A number from 0 up to 1 that looks random, and is always the same for one name."""
     import hashlib
 
     return int.from_bytes(hashlib.sha256(name.encode()).digest()[:6]) / 2**48

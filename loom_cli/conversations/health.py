@@ -1,4 +1,4 @@
-"""Whether the hooks are at work. They never complain to a host, so this is where their trouble shows."""
+"""What `loom doctor` says about hooks. They never report a failure to the host, so it only shows here."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from loom_cli import times
 from loom_cli.conversations.local import FIRED, LOG, Local
 from loom_cli.doctor.diagnosis import Diagnosis, HostState
 from loom_cli.errors import LoomError
-from loom_cli.hosts import NAMES, host_named
+from loom_cli.hosts import all_hosts
 from loom_cli.hosts.host import Host
 from loom_cli.hosts.project import Project, project_of
 from loom_cli.results import Problem
@@ -32,9 +32,9 @@ def add_health(diagnosis: Diagnosis, root: str) -> None:
 
 
 def _add_hosts(diagnosis: Diagnosis, local: Local) -> None:
-    # A notebook that lies outside its project is found from within the project.
+    # The current folder is tried too, because a notebook may lie outside the project that uses it.
     projects = [Project(folder) for folder in {project_of(local.root, start) for start in (local.root, ".")}]
-    for host in map(host_named, NAMES):
+    for host in all_hosts():
         if not any(_is_connected(project, host, local.root) for project in projects):
             continue
         fired = local.changed_at(host.name + FIRED)
@@ -42,7 +42,10 @@ def _add_hosts(diagnosis: Diagnosis, local: Local) -> None:
         diagnosis.hosts.append(HostState(host.name, times.format_time(moment) if moment else None))
         if moment is None or times.now() - moment > _LATELY:
             when = f"has not fired since {moment.date()}" if moment else "has never fired"
-            message = f"{host.title} is connected, but {when} in this clone. {host.trust}"
+            message = (
+                f"{host.title} is connected, but {when} in this clone. {host.trust} "
+                f"The hooks are also silent if the PATH that {host.title} starts with lacks their program."
+            )
             diagnosis.results.append(Problem(host.hooks_file, None, "warning", message))
 
 
@@ -55,12 +58,14 @@ def _is_connected(project: Project, host: Host, root: str) -> bool:
 
 
 def _failures(log: str) -> list[Problem]:
-    """The latest causes, each once."""
+    """The most recent causes in the hooks' log, each once, with the number of times it occurred."""
     causes: dict[str, list[tuple[int, str, str, str]]] = {}
     for number, line in enumerate(log.split("\n"), 1):
         at, source, cause = [*line.split("\t", 2), "", ""][:3]
-        if (moment := times.parse_time(at)) and times.now() - moment <= _LATELY:
-            kind = re.sub(r"\d[\d,]*", "", cause)  # Such as how many files are left.
+        moment = times.parse_time(at)
+        if moment and times.now() - moment <= _LATELY:
+            # Causes that differ only in a number, such as a count of files, are the same cause.
+            kind = re.sub(r"\d[\d,]*", "", cause)
             causes[kind] = [*causes.pop(kind, []), (number, at, source, cause)]
     problems = []
     for lines in list(causes.values())[-_CAUSES_SHOWN:]:

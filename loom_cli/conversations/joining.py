@@ -2,57 +2,58 @@
 
 from __future__ import annotations
 
-import os
+from collections.abc import Mapping
 
 from loom_cli.errors import LoomError
-
-# A subagent of Codex has a thread of its own, and its parent's session.
-_ID_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID", "CODEX_THREAD_ID", "CURSOR_CONVERSATION_ID")
-_WITHOUT_ID = {"GEMINI_CLI": "gemini", "CURSOR_AGENT": "cursor"}
+from loom_cli.hosts import NAMES, all_hosts
 
 
 def run_of_shell(root: str) -> str | None:
     """The run of the open conversation whose agent started this command, if there is one."""
-    ids = _ids_given()
-    hosts = [host for variable, host in _WITHOUT_ID.items() if os.environ.get(variable)]
-    if "CURSOR_CONVERSATION_ID" in os.environ and "cursor" in hosts:
-        hosts.remove("cursor")
-    return _find(root, ids, hosts) if ids or hosts else None
+    ids = _ids_in_environment()
+    hosts = [host.name for host in all_hosts() if host.is_present_without_id()]
+    return _find_run(root, ids, hosts) if ids or hosts else None
 
 
-def run_of_server(root: str, host: str | None, thread: str | None) -> str | None:
-    """The same for one call of a server, which outlives conversations: the id it was started with goes stale.
+def run_of_server(root: str, host: str | None, metadata: Mapping[str, object]) -> str | None:
+    """The run of the open conversation that made one call to an MCP server, if there is one.
 
-    `thread` is the id that came with the call.
+    A server outlives conversations, so the id in its environment may be out of date. An id in the
+    call's `metadata` comes first, and any conversation of the host is a candidate.
     """
-    from loom_cli.hosts import NAMES
-
-    return _find(root, [thread] if thread else _ids_given(), [host] if host else list(NAMES))
-
-
-def _ids_given() -> list[str]:
-    return [value for variable in _ID_VARIABLES if (value := os.environ.get(variable))]
+    sent = (metadata.get(key) for one in all_hosts() for key in one.call_id_keys)
+    ids = [value for value in sent if value and isinstance(value, str)]
+    return _find_run(root, ids[:1] or _ids_in_environment(), [host] if host else list(NAMES))
 
 
-def _find(root: str, ids: list[str], hosts: list[str]) -> str | None:
-    """One host may start another, so the nearest counts. Then comes the one named, and then the latest."""
+def _ids_in_environment() -> list[str]:
+    return [conversation for host in all_hosts() for conversation in host.ids_in_environment()]
+
+
+def _find_run(root: str, ids: list[str], hosts: list[str]) -> str | None:
+    """Choose among the open conversations that have one of these ids, or are in one of these hosts.
+
+    One host may start another, so the host that is the nearest ancestor of this process wins.
+    Ties go to a conversation with one of the ids, and then to the most recently active.
+    """
     from loom_cli.conversations.journal import OPEN, Journal, name_of
     from loom_cli.conversations.local import Local
     from loom_cli.conversations.processes import ancestors
 
+    named = {name_of(conversation) for conversation in ids}
     try:
-        local, named = Local(root), {name_of(one) for one in ids}
+        local = Local(root)
         journals = [Journal(local, name) for name in local.names(OPEN) if hosts or name in named]
     except (OSError, LoomError):
         return None
     above = [identity for _, identity in ancestors()] if journals else []
+    distances: dict[str | None, int] = {identity: distance for distance, identity in enumerate(above)}
     candidates = []
     for journal in journals:
-        if not journal.is_open or not isinstance(began := journal.last("began"), dict):
-            continue
-        is_above = began.get("process") in above
-        if journal.name in named or (began.get("host") in hosts and (is_above or not above)):
-            distance = above.index(began["process"]) if is_above else len(above)
-            rank = -distance, journal.name in named, journal.active_at
-            candidates.append((rank, str(began.get("run") or journal.name)))
-    return max(candidates)[1] if candidates else None
+        origin, is_named = journal.state.origin, journal.name in named
+        # Where the system does not list ancestors, any process of the host may be one.
+        may_be_ancestor = origin.process in distances or not distances
+        if journal.is_open and (is_named or (origin.host in hosts and may_be_ancestor)):
+            distance = distances.get(origin.process, len(distances))
+            candidates.append((-distance, is_named, journal.active_at, journal.run_id))
+    return max(candidates)[-1] if candidates else None

@@ -1,4 +1,4 @@
-"""The folder in which hooks keep what they know between events, and their log. git never sees it."""
+"""The folder where hooks keep their journals and their log. git ignores it."""
 
 from __future__ import annotations
 
@@ -9,16 +9,16 @@ from loom_cli.errors import PathAccessError
 from loom_cli.workspace import dot_loom
 
 LOG = "log"
-#: After a host's name, a file whose time says when it last fired a hook.
+#: The ending of a file that is named for a host. Its modification time is when that host last ran a hook.
 FIRED = ".fired"
 
 _LOG_BYTES = 16 * 1024
 _CAUSE_CHARS = 400
-_CAREFULLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_SAFE_OPEN = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
 class Local:
-    """Small files by name. No link is followed, since the notebook may be a stranger's."""
+    """Reads and writes the folder's files. It follows no symbolic link: the notebook may be a stranger's."""
 
     def __init__(self, root: str) -> None:
         self.root = os.path.realpath(root)
@@ -43,7 +43,7 @@ class Local:
 
     def read(self, name: str) -> str:
         try:
-            with open(os.open(self.place(name), os.O_RDONLY | _CAREFULLY), "rb") as file:
+            with open(os.open(self.place(name), os.O_RDONLY | _SAFE_OPEN), "rb") as file:
                 return file.read().decode(errors="replace")
         except FileNotFoundError:
             return ""
@@ -57,18 +57,18 @@ class Local:
     def remove(self, name: str) -> None:
         try:
             os.unlink(self.place(name))
-        except FileNotFoundError:  # Hooks tidy up side by side.
+        except FileNotFoundError:  # Another hook may have removed it first.
             return
 
-    def _write(self, place: str, how: int, text: str) -> None:
+    def _write(self, place: str, flags: int, text: str) -> None:
         if not os.path.isdir(self._folder):
             os.makedirs(self._folder, exist_ok=True)
             self._write(os.path.join(os.path.dirname(self._folder), ".gitignore"), os.O_TRUNC, "*\n")
-        with open(os.open(place, os.O_WRONLY | os.O_CREAT | how | _CAREFULLY, 0o666), "wb") as file:
+        with open(os.open(place, os.O_WRONLY | os.O_CREAT | flags | _SAFE_OPEN, 0o666), "wb") as file:
             file.write(text.encode(errors="replace"))
 
     def log(self, source: str, cause: str) -> None:
-        """Add a line of time, source and cause. The older half goes when the log is full."""
+        """Add a line of time, source and cause. When the log is full, its older half is dropped."""
         moment = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         self.append(LOG, f"{moment}\t{source}\t{' '.join(cause.split())[:_CAUSE_CHARS]}\n")
         if os.lstat(self.place(LOG)).st_size > _LOG_BYTES:

@@ -1,4 +1,4 @@
-"""Which notes a reply names. A word that merely happens to be a slug or a title names none."""
+"""Finds the notes that a reply names. An ordinary word that happens to be a slug or title is no name."""
 
 from __future__ import annotations
 
@@ -7,19 +7,19 @@ import re
 
 _LONGEST = 100_000
 _MOST_LOOKED_UP = 500
-#: Those of `notes.layout`, which is slow to import.
+#: The endings of notes' files, copied from `notes.layout`, which is too slow to import here.
 SUFFIXES = (".md", ".markdown", ".mdx", ".mdown", ".mkd")
-# A name that is set off, or one that is joined up as no word is. Any mark may be the one that opens.
+# A name is in brackets, backticks, quotes or emphasis, or is joined by `-`, `/` or `.`.
+# The closing mark is not consumed, because it may be the opening mark of the next name.
 _SET_OFF = r'[\[`"\u201c*](?! )([^\[\]`"\u201c\u201d*\n]{1,200}+)(?<! )(?=[\]`"\u201d*])'
 _IN_SINGLE_QUOTES = r"(?<!\w)['\u2018](.{1,200}?)['\u2019](?!\w)"
 _JOINED = r"\b\w++(?:[-/.]\w++)+"
 
 
 def named_in(reply: str, folder: str, aliases: dict[str, str]) -> list[str]:
-    """The slugs of notes in `folder`. `aliases` holds other names, in lower case, of the notes shown."""
-    names = [
-        name for way in (_SET_OFF, _IN_SINGLE_QUOTES, _JOINED) for name in re.findall(way, reply[:_LONGEST])
-    ]
+    """The slugs of notes in `folder`. `aliases` maps other, case-folded names of notes to their slugs."""
+    patterns = _SET_OFF, _IN_SINGLE_QUOTES, _JOINED
+    names = [name for pattern in patterns for name in re.findall(pattern, reply[:_LONGEST])]
     slugs = []
     for name in list(dict.fromkeys(names))[:_MOST_LOOKED_UP]:
         slug = name.rpartition(".")[0] if name.lower().endswith(SUFFIXES) else name

@@ -1,4 +1,4 @@
-"""Which lines of a file an agent has read or changed. It is asked only of files that notes are about."""
+"""Works out which lines of a file an agent has read or changed. Used only for files that notes are about."""
 
 from __future__ import annotations
 
@@ -25,12 +25,12 @@ def _text_of(path: str) -> str:
 
 
 def lines_at(path: str, places: Sequence[Place]) -> list[Lines]:
-    """Some hosts give line numbers, and others only the text that an edit left."""
+    """Turn places into line ranges. Some hosts give line numbers, and others only an edit's new text."""
     lines = [place for place in places if isinstance(place, tuple)]
     pieces = [place.replace("\r\n", "\n").strip("\n") for place in places if isinstance(place, str)]
     text = _text_of(path) if pieces else ""
     for piece in filter(str.strip, pieces[:_MOST_PLACES]):
-        # Text that stands in several places, such as a closing brace, does not tell which was edited.
+        # Text that occurs more than once, such as a closing brace, does not show where the edit was.
         if text.count(piece) == 1:
             first = text.count("\n", 0, text.find(piece)) + 1
             lines.append((first, first + piece.count("\n")))
@@ -49,7 +49,7 @@ def lines_printed(path: str, pipeline: Sequence[Step]) -> list[Lines]:
 
 
 def _slices_kept(step: Step) -> list[slice] | None:
-    """None for a command that picks lines by their text, or changes them."""
+    """The lines of its input that a command prints. None if it picks them by content, or changes them."""
     if step.program in _PASS_ALL_LINES:
         return [slice(None)]
     if step.program in ("head", "tail"):

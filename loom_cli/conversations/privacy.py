@@ -1,4 +1,4 @@
-"""What a record may keep of a prompt. Records reach git, and a prompt is private."""
+"""Decides what a record may keep of a prompt. Records are committed to git, and prompts are private."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _MOST_WORDS = 40
 
 
 def words_held(prompt: str, index: Reading) -> str:
-    """Those of its words and identifiers that some note holds, each once."""
+    """The prompt's words and identifiers that already occur in some note, each once."""
     words = query_words(prompt)
 
     def held(db: Database) -> list[str]:
@@ -27,5 +27,5 @@ def words_held(prompt: str, index: Reading) -> str:
         ]
 
     kept, half = index.read(held), _MOST_WORDS // 2
-    # What is asked stands before or after a long paste.
+    # Keep both ends: the request usually comes before or after a long pasted text.
     return " ".join(kept if len(kept) <= _MOST_WORDS else kept[:half] + kept[-half:])

@@ -1,4 +1,4 @@
-"""Reads a command line that an agent ran, for the files it opened and what it says of the user's check."""
+"""Parses a command line that an agent ran: which files it printed, and whether the check passed in it."""
 
 from __future__ import annotations
 
@@ -33,7 +33,10 @@ _LONGEST_PIPELINE = 10
 _PREFIXES = ("time", "env", "command", "nice", "npx", "{", "}")
 _LAUNCHER = r"(uv|poetry|pipenv|pdm|hatch) run|(bundle|pnpm) exec|python[\d.]* -m"
 _WITH_SCRIPTS = ("npm", "pnpm", "yarn")
+# The statuses of a command that could not be started, timed out or was killed.
+_DID_NOT_FINISH = (124, 126, 127, 130, 137, 143)
 _NEVER_FAIL = ("cd", "export", "source", ".", "set", "echo", "pwd")
+# Options with which a check runs fewer tests, or none.
 _RUN_LESS = {
     "--lf",
     "--last-failed",
@@ -55,10 +58,10 @@ _PICKING = (
 
 
 class Step:
-    """One simple command, and the operator that follows it."""
+    """One simple command, without prefixes such as `env` or `uv run`. `then` is the operator after it."""
 
     def __init__(self, words: list[str], then: str) -> None:
-        words = list(dropwhile(lambda word: word in _PREFIXES or _is_setting(word), words))
+        words = list(dropwhile(lambda word: word in _PREFIXES or _is_assignment(word), words))
         words = words[2:] if words[:1] == ["timeout"] else words
         at = 0
         while len(words) > at + 2 and _is_launcher(*words[at : at + 2]):
@@ -76,7 +79,7 @@ def _is_launcher(program: str, word: str) -> bool:
     )
 
 
-def _is_setting(word: str) -> bool:
+def _is_assignment(word: str) -> bool:
     return word.partition("=")[0].isidentifier() and "=" in word
 
 
@@ -87,7 +90,7 @@ def _unquoted(word: str) -> str:
 
 
 def steps_of(line: str) -> list[Step]:
-    """The simple commands, without their redirections. This is no shell: it only has to know plain lines."""
+    """Split a line into simple commands, without redirections. Only common shell syntax is understood."""
     line = line[:_LONGEST].replace("\\\n", " ")
     if "<<" in line:
         line = re.sub(_HERE_DOCUMENT, r"\2", line + "\n", flags=re.MULTILINE)
@@ -110,7 +113,8 @@ def files_read(steps: list[Step], folder: str) -> dict[str, list[list[Step]]]:
     found: dict[str, list[list[Step]]] = {}
     for first, step in enumerate(steps):
         if step.program == "cd" and len(step.words) == 2:
-            if len(folder := os.path.join(folder, step.words[1])) > _LONGEST_PATH:
+            folder = os.path.join(folder, step.words[1])
+            if len(folder) > _LONGEST_PATH:
                 break
         elif step.program in _READERS:
             last = first
@@ -122,7 +126,7 @@ def files_read(steps: list[Step], folder: str) -> dict[str, list[list[Step]]]:
 
 
 def only_looks(steps: list[Step]) -> bool:
-    """Whether the line only prints what is there. An error in its output is then somebody else's."""
+    """Whether the line only displays things. An error message in its output is then quoted, not its own."""
 
     def looks(step: Step) -> bool:
         if step.program == "git":
@@ -138,7 +142,7 @@ def hides_status(steps: list[Step]) -> bool:
 
 
 def _expanded(path: str) -> str:
-    """The one file that a name with `*` stands for, as when a slug's random ending is left out."""
+    """Expand a `*` that matches exactly one file. Agents use it in place of a slug's random ending."""
     folder, name = os.path.split(path)
     if name.count("*") != 1 or not os.path.isdir(folder):
         return path
@@ -158,7 +162,7 @@ def may_commit(steps: list[Step]) -> bool:
 
 
 def find_check(steps: list[Step], check: str) -> range | None:
-    """Where the line last runs the check. It may add options, but an argument would narrow the check."""
+    """The steps in which the line last runs the check. Extra options are allowed, but no extra arguments."""
     wanted = steps_of(check)
 
     def is_same(step: Step, model: Step) -> bool:
@@ -168,9 +172,9 @@ def find_check(steps: list[Step], check: str) -> range | None:
                 del lacking[0]
             else:
                 added.append(word)
-        # A bare name may be run from a folder, such as a virtual environment's.
+        # A check that names a bare program also matches a path to it, such as `.venv/bin/pytest`.
         is_program = os.path.normpath(model.words[0]) in (step.program, os.path.normpath(step.words[0]))
-        return is_program and not lacking and _leave_it_whole(added)
+        return is_program and not lacking and _keep_check_whole(added)
 
     for first in range(len(steps) - len(wanted), -1, -1) if wanted else ():
         found = steps[first : first + len(wanted)]
@@ -180,18 +184,15 @@ def find_check(steps: list[Step], check: str) -> range | None:
     return None
 
 
-def _leave_it_whole(added: list[str]) -> bool:
-    """Whether these are options that run no less. A number after one is its value, as in `-j 4`."""
+def _keep_check_whole(added: list[str]) -> bool:
+    """Whether the added words are all options that skip no tests, or their values, as in `-j 4`."""
     for before, word, after in zip(["", *added], added, [*added[1:], ""], strict=False):
         is_value = (
             before.startswith("-") and _is_amount(word) and not re.fullmatch(_PICKING, f"{before}={word}")
         )
         runs_less = word in _RUN_LESS and not (word == "-n" and _is_amount(after))
-        if (
-            not (is_value or word.startswith("-") or _is_setting(word))
-            or runs_less
-            or re.fullmatch(_PICKING, word)
-        ):
+        is_option = is_value or word.startswith("-") or _is_assignment(word)
+        if not is_option or runs_less or re.fullmatch(_PICKING, word):
             return False
     return True
 
@@ -217,7 +218,10 @@ def has_passed(steps: list[Step], check: range, status: int | None, output: str)
     if status is None:
         return None
     if status == 0:
-        return all(step.then == "&&" for step in steps[last : last + len(after)]) or None
+        # A later command's success proves the check's only if `&&` joins them.
+        is_chained = all(step.then == "&&" for step in steps[last : last + len(after)])
+        return True if is_chained else None
+    # The line failed. That is the check's failure only if no other command can have caused it.
     while before and before[-1].then == "&&" and before[-1].program in _NEVER_FAIL:
         before.pop()
     is_last = all(
@@ -225,8 +229,7 @@ def has_passed(steps: list[Step], check: range, status: int | None, output: str)
         for step, then in zip(steps[last:], after, strict=False)
     )
     is_alone = is_last and not (before and before[-1].then == "&&")
-    # The highest statuses say that it never ran, or was stopped.
-    return False if is_alone and status not in (124, 126, 127, 130, 137, 143) else None
+    return False if is_alone and status not in _DID_NOT_FINISH else None
 
 
 def _echoed(echo: Step, variables: list[str], output: str) -> int | None:
@@ -235,6 +238,7 @@ def _echoed(echo: Step, variables: list[str], output: str) -> int | None:
     for variable in variables:
         start, found, end = text.partition(variable)
         pattern = rf"(?m){re.escape(start) or '^'}(\d{{1,3}}){re.escape(end)}\r?$"
-        if found and (printed := re.findall(pattern, output)):
+        printed = re.findall(pattern, output) if found else []
+        if printed:
             return int(printed[-1])
     return None

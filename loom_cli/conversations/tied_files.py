@@ -1,24 +1,22 @@
-"""The files that notes are about. Agents open many others, and those must not wait for the index."""
+"""A cached list of the files that notes are about, so that opening any other file needs no index."""
 
 from __future__ import annotations
 
 import json
 import os
 import zlib
+from collections.abc import Callable
 
 from loom_cli.conversations.local import Local
 from loom_cli.workspace import dot_loom
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-# One of these changes with any write by loom, and with any hand edit once a search has seen it.
+# The list is out of date when one of these has changed. That covers every write by loom, and every
+# hand edit that a search has seen.
 _WATCHED = (".", dot_loom.STAGED, dot_loom.INDEX)
 
 
 class TiedFiles:
-    """`folder` is a partition's."""
+    """`folder` is the real path of a partition."""
 
     def __init__(self, local: Local, folder: str) -> None:
         self._local = local
@@ -30,10 +28,10 @@ class TiedFiles:
         return " ".join(str(os.path.exists(place) and os.stat(place).st_mtime_ns) for place in places)
 
     def among(self, paths: list[str], look_up: Callable[[], list[str]]) -> list[str]:
-        """Those of these real paths that some note is about."""
+        """Filter real paths to those that some note is about. `look_up` makes the list afresh."""
         try:
             stamp, tied = json.loads(self._local.read(self._name))
-            # A file that has gone may have been renamed to one of these.
+            # A tied file that is missing may have been renamed to one of `paths`.
             is_fresh = stamp == self._stamp() and all(map(os.path.exists, tied))
         except (ValueError, TypeError):
             is_fresh = False

@@ -1,6 +1,7 @@
-"""The programs that people run agents in: what each sends to a hook, and where it keeps its settings.
+"""The registry of hosts: the programs that people run coding agents in.
 
-Hosts call the hook after every tool, so what that path imports leaves out even `typing`.
+To add a host, write a module here with a subclass of `Host`, both named for it, and add the name to
+`NAMES`. Every hook loads the adapters, so they import little, not even `typing`.
 """
 
 from __future__ import annotations
@@ -8,25 +9,28 @@ from __future__ import annotations
 from importlib import import_module
 
 from loom_cli.errors import InvalidInputError
-from loom_cli.hosts.host import Host
+from loom_cli.hosts.host import Host, Json
 
+#: Newer hosts imitate older ones' payloads, so the last is asked first whether it sent an event.
+#: The first is assumed when none says so.
 NAMES = ("claude", "codex", "gemini", "cursor")
 
 
 def host_named(name: str) -> Host:
     if name not in NAMES:
         raise InvalidInputError(f"There is no host {name!r}. Choose one of {', '.join(NAMES)}.")
-    host: Host = getattr(import_module(f"loom_cli.hosts.{name}"), name.title())()
+    module = import_module(f"loom_cli.hosts.{name}")
+    host: Host = getattr(module, name.title())()
     return host
 
 
-def sender(payload: dict[str, object], named: str | None) -> Host:
-    """The host that an event came from. Cursor also runs the hooks that were written for Claude Code."""
-    if "cursor_version" in payload or "conversation_id" in payload:
-        return host_named("cursor")
-    if named is not None:
-        return host_named(named)
-    name = str(payload.get("hook_event_name"))
-    if "timestamp" in payload or name.startswith(("Before", "After", "PreCompress")):
-        return host_named("gemini")
-    return host_named("codex" if "turn_id" in payload else "claude")
+def all_hosts() -> list[Host]:
+    return [host_named(name) for name in NAMES]
+
+
+def sender(payload: Json, named: str | None) -> Host:
+    """The host that sent an event. `named` is the host that the hook was installed for, if that is known."""
+    for host in reversed(all_hosts()):
+        if (named is None or host.runs_other_hosts_hooks) and host.recognises(payload):
+            return host
+    return host_named(NAMES[0] if named is None else named)

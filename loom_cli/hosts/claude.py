@@ -4,11 +4,7 @@ from __future__ import annotations
 
 import re
 
-from loom_cli.hosts.host import Event, Host, Place, changed_lines, number_at, text_at, value_at
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from loom_cli.hosts.host import Json
+from loom_cli.hosts.host import Event, Host, Json, Place, changed_lines, number_at, text_at, value_at
 
 
 class Claude(Host):
@@ -30,18 +26,21 @@ class Claude(Host):
     read_tools = ("Read",)
     edit_tools = ("Edit", "MultiEdit", "Write", "NotebookEdit")
     trust = "Start Claude Code in this folder and trust it. Allow `loom` commands when it asks."
+    server_trust = "Approve the MCP server when Claude Code asks."
+    project_variable = "CLAUDE_PROJECT_DIR"
+    id_variables = ("CLAUDE_CODE_SESSION_ID",)
 
     def kind_of(self, payload: Json) -> str:
         # A subagent without a type writes the summary for a compaction, which may name any note.
         if payload.get("hook_event_name") == "SubagentStop" and payload.get("agent_type") == "":
             return ""
-        # The host itself says that a background task has ended, in the form of a prompt.
+        # Claude Code reports the end of a background task as if the user had sent a prompt.
         if text_at(payload, "prompt").startswith("<task-notification>"):
             return ""
         return super().kind_of(payload)
 
     def places_read(self, payload: Json) -> list[Place]:
-        """The result tells best, since a long file is cut short unasked."""
+        """Prefer the result to the request, because the tool cuts a long file short by itself."""
         file = value_at(payload, "tool_response", "file")
         first, count = number_at(file, "startLine"), number_at(file, "numLines")
         return [(first, first + count - 1)] if first and count else super().places_read(payload)
@@ -49,21 +48,25 @@ class Claude(Host):
     def places_edited(self, payload: Json) -> list[Place]:
         hunks = value_at(payload, "tool_response", "structuredPatch")
         places: list[Place] = []
-        for hunk in hunks if isinstance(hunks, list) and payload.get("tool_name") != "Write" else ():
+        if not isinstance(hunks, list) or payload.get("tool_name") == "Write":
+            hunks = []
+        for hunk in hunks:
             first, lines = number_at(hunk, "newStart"), value_at(hunk, "lines")
             if first:
                 changed = changed_lines(first, list(map(str, lines))) if isinstance(lines, list) else []
-                places += changed or [(first, first + (number_at(hunk, "newLines") or 1) - 1)]
+                count = number_at(hunk, "newLines") or 1
+                places += changed or [(first, first + count - 1)]
         return places or super().places_edited(payload)
 
     def read_ending(self, payload: Json, event: Event) -> None:
         if payload["hook_event_name"] == "PostToolUseFailure":
             event.output = text_at(payload, "error")
             status = None if payload.get("is_interrupt") else re.match(r"Exit code (\d{1,3})", event.output)
-            event.status, event.is_finished = int(status[1]) if status else None, bool(status)
+            event.status = int(status[1]) if status else None
+            event.is_finished = status is not None
             return
-        response = response if isinstance(response := payload.get("tool_response"), dict) else {}
+        response = payload.get("tool_response")
         event.output = text_at(response, "stdout")
-        event.is_finished = not (response.get("interrupted") or response.get("backgroundTaskId"))
-        # Status 1 from grep or diff arrives as a success, with a word on what it means.
-        event.status = 1 if response.get("returnCodeInterpretation") else 0
+        event.is_finished = not (value_at(response, "interrupted") or value_at(response, "backgroundTaskId"))
+        # Status 1 from grep or diff arrives as a success, with an explanation under this key.
+        event.status = 1 if value_at(response, "returnCodeInterpretation") else 0

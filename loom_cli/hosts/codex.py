@@ -4,11 +4,7 @@ from __future__ import annotations
 
 import re
 
-from loom_cli.hosts.host import Event, Host, Place, text_at
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from loom_cli.hosts.host import Json
+from loom_cli.hosts.host import Event, Host, Json, Place, text_at
 
 
 class Codex(Host):
@@ -16,6 +12,7 @@ class Codex(Host):
     title = "Codex"
     hooks_file = ".codex/hooks.json"
     mcp_file = ".codex/config.toml"
+    servers_key = "mcp_servers"
     events = {
         "SessionStart": "start",
         "UserPromptSubmit": "prompt",
@@ -28,21 +25,28 @@ class Codex(Host):
     edit_tools = ("apply_patch",)
     trust = "Start Codex in this folder, trust it, and approve loom's hooks in /hooks. Until then none runs."
     tells_status = False
+    # A subagent has a thread id of its own, and its parent's session id.
+    id_variables = ("CODEX_SESSION_ID", "CODEX_THREAD_ID")
+    call_id_keys = ("sessionId", "threadId")
+
+    def recognises(self, payload: Json) -> bool:
+        return "turn_id" in payload
 
     def read_tool(self, payload: Json, event: Event) -> None:
         super().read_tool(payload, event)
         if payload.get("tool_name") in self.edit_tools:
             patch = text_at(payload.get("tool_input"), "command")
             _, *parts = re.split(r"(?m)^\*\*\* (?:\w+ File|Move to): (.*\S)", patch)
-            event.edited = tuple(parts[::2])
-            event.places = dict(zip(parts[::2], map(_texts_left, parts[1::2]), strict=True))
+            paths, patches = parts[::2], parts[1::2]
+            event.edited = tuple(paths)
+            event.places = dict(zip(paths, map(_new_texts, patches), strict=True))
 
     def read_ending(self, payload: Json, event: Event) -> None:
-        """Only the output arrives, so a failure looks like a success."""
+        """Codex sends the output but no exit status."""
         event.output = text_at(payload, "tool_response")
 
 
-def _texts_left(patch: str) -> list[Place]:
-    """What each hunk leaves in the file. Its patches have no line numbers."""
+def _new_texts(patch: str) -> list[Place]:
+    """The text that each hunk leaves in the file. Codex's patches have no line numbers."""
     hunks = (hunk.split("\n") for hunk in re.split(r"(?m)^@@.*", patch))
     return ["\n".join(line[1:] for line in hunk if line.startswith((" ", "+"))) for hunk in hunks]

@@ -1,4 +1,4 @@
-"""Puts loom to work in a host, through the project's own files for that host."""
+"""Adds loom's hooks, skill and MCP server to a project's files for a host, or removes them."""
 
 from __future__ import annotations
 
@@ -16,14 +16,16 @@ from typing import Any, NamedTuple
 from loom_cli import limits
 from loom_cli.errors import InvalidInputError, LoomError, NotFoundError, how_to_add
 from loom_cli.hints import Command, Option, hint
-from loom_cli.hosts import NAMES, host_named, skill
+from loom_cli.hosts import all_hosts, host_named, skill
 from loom_cli.hosts.entries import Entries
+from loom_cli.hosts.hook_command import HookCommand
 from loom_cli.hosts.host import Host
 from loom_cli.hosts.project import Project, project_of
 from loom_cli.hosts.toml_settings import edited_toml
 from loom_cli.partition import Partition
 from loom_cli.results import Result
 from loom_cli.workspace import config, dot_loom
+from loom_cli.workspace.discovery import DEFAULT_FOLDER, nearest_notebook
 from loom_cli.workspace.text import TextFile, clean_text
 
 
@@ -35,7 +37,7 @@ class FileChange(Result):
 
 
 class Connection(Result):
-    """`files` are named from the `project` folder. `checks` are the commands whose status judges a run."""
+    """The paths in `files` are relative to `project`. `checks` are the commands whose status judges a run."""
 
     host: str
     project: str
@@ -59,12 +61,17 @@ class Request(NamedTuple):
 def is_connected(project: Project, host: Host, root: str | None = None) -> bool:
     """Whether the project has loom's hooks for the host, and with a `root`, for that notebook."""
     with suppress(LoomError, ValueError):
-        for command in Entries(project, host, []).hook_commands():
-            words = shlex.split(command)
-            places = [words[words.index("--root") + 1]] if "--root" in words else [".", config.DEFAULT_FOLDER]
-            if root in (None, *(os.path.realpath(os.path.join(project.folder, place)) for place in places)):
-                return True
+        commands = Entries(project, host, []).hook_commands()
+        return any(root is None or _may_reach(command, project, root) for command in commands)
     return False
+
+
+def _may_reach(command: HookCommand, project: Project, root: str) -> bool:
+    """Whether a hook's command leads to this notebook. A path that the shell computes is assumed to."""
+    if command.is_computed("root"):
+        return True
+    found = nearest_notebook(project.folder, command.option("root"))
+    return found is not None and os.path.realpath(found) == root
 
 
 def connect(partition: Partition, request: Request, dry_run: bool) -> Connection:
@@ -76,7 +83,7 @@ def connect(partition: Partition, request: Request, dry_run: bool) -> Connection
         connection = connector.plan(dry_run)
         connector.save()
     if not request.remove:
-        # A hook has little time for a first index.
+        # Build the caches now, since a hook would not have the time.
         source = partition.source()
         source.index.read(lambda _: None)
         source.tally.totals([""])
@@ -88,7 +95,8 @@ class _Connector:
         self._host = host_named(request.host.strip().lower())
         self._request = request
         self.backend = partition.storage.backend
-        if (root := self.backend.root) is None or not self.backend.kind(dot_loom.CONFIG):
+        root = self.backend.root
+        if root is None or not self.backend.kind(dot_loom.CONFIG):
             raise NotFoundError("Hooks need a notebook on disk." + hint(" Run {} first.", Command("init")))
         if request.remove and (request.checks or request.mcp):
             raise InvalidInputError(
@@ -99,74 +107,87 @@ class _Connector:
             raise NotFoundError(f"There is no folder '{request.start}'. Name the project's folder.")
         self._checks = list(dict.fromkeys(map(_clean_check, request.checks)))
         self._project = Project(project_of(root, request.start or root))
+        #: The notebook's path from the project's folder.
         self._place = os.path.relpath(root, self._project.folder).replace(os.sep, "/")
         self._config_path = f"{self._place}/{dot_loom.CONFIG}".removeprefix("./")
-        self._is_lenient = partition.config.secrets == "warn"
-        self._memo = dot_loom.named(dot_loom.CONNECTION, self._host.name)
-        self._settings: bytes | None = None
+        self._only_warns_of_secrets = partition.config.secrets == "warn"
+        self._undo_path = dot_loom.named(dot_loom.CONNECTION, self._host.name)
+        self._new_config: bytes | None = None
         self._steps: list[str] = []
 
     def plan(self, dry_run: bool) -> Connection:
         host, is_removal = self._host, self._request.remove
         self._entries = Entries(self._project, host, self._remembered())
-        options = [] if self._place in (".", config.DEFAULT_FOLDER) else ["--root", self._place]
+        options = ["--root", self._root_option] if self._root_option else []
         options += ["--user", self._request.user] if self._request.user else []
         quoted = "".join(f" {shlex.quote(word)}" for word in options)
         if is_removal:
             self._entries.remove_hooks()
             self._entries.set_server(None)
         else:
-            self._entries.add_hooks(quoted)
+            self._entries.add_hooks(self._updated)
             if self._request.mcp:
                 self._add_server(options)
         self._set_skill(None if is_removal else skill.skill_text("loom" + quoted))
         checks = self._set_checks()
         changes = self._project.changes()
-        if self._settings is not None:
+        if self._new_config is not None:
             changes[self._config_path] = "changed"
         steps = self._steps if is_removal else self._next_steps(checks, bool(changes))
         files = [FileChange(*change) for change in changes.items()]
         return Connection(host.name, self._project.folder, files, checks, steps, dry_run)
 
+    @property
+    def _root_option(self) -> str | None:
+        return None if self._place in (".", DEFAULT_FOLDER) else self._place
+
+    def _updated(self, command: HookCommand) -> HookCommand:
+        """The command with the options for this host, notebook and user."""
+        command = command.with_option("host", self._host.name)
+        command = command.with_option("root", self._root_option)
+        return command.with_option("user", self._request.user or None)
+
     def save(self) -> None:
         if self._entries.remembered and not self._request.remove:
-            self.backend.write({self._memo: json.dumps(self._entries.remembered).encode()})
+            self.backend.write({self._undo_path: json.dumps(self._entries.remembered).encode()})
         self._project.save()
-        if self._settings is not None:
-            self.backend.write({dot_loom.CONFIG: self._settings})
+        if self._new_config is not None:
+            self.backend.write({dot_loom.CONFIG: self._new_config})
         if self._request.remove:
-            self.backend.remove([self._memo])
+            self.backend.remove([self._undo_path])
 
     def _remembered(self) -> list[list[str]]:
         with suppress(ValueError, TypeError):
-            return list(json.loads(self.backend.read_optional(self._memo) or b"[]"))
+            return list(json.loads(self.backend.read_optional(self._undo_path) or b"[]"))
         return []
 
     def _add_server(self, options: list[str]) -> None:
-        # Flags, since a client passes few variables on to a server.
+        # These are flags because MCP clients pass few environment variables on to a server.
         author = ["--author", self._request.author] if self._request.author else []
         if not self._entries.set_server(["mcp", "--host", self._host.name, *options, *author, "--questions"]):
             self._steps.append(f"{self._host.mcp_file} already has a server named loom, which was kept.")
-        elif self._host.name == "claude":
-            self._steps.append("Approve the MCP server when Claude Code asks.")
+        elif self._host.server_trust:
+            self._steps.append(self._host.server_trust)
         if find_spec("mcp") is None:
             self._steps.append("Install the `mcp` extra for the server. " + how_to_add("mcp"))
 
     def _set_skill(self, text: str | None) -> None:
+        """Write the skill. With None, delete it, unless another connected host shares the file."""
         folder = self._host.skills_folder
-        file = self._project.read(path := f"{folder}/loom/SKILL.md")
+        path = f"{folder}/loom/SKILL.md"
+        file = self._project.read(path)
         if file and not skill.is_unedited(file.text):
             self._steps.append(f"{path} holds text that loom did not write, so it was kept.")
         elif text:
             self._project.put(path, file.with_own_newlines(text) if file else text)
         elif not any(
             self._project.are_same(host.skills_folder, folder) and is_connected(self._project, host)
-            for host in map(host_named, NAMES)
+            for host in all_hosts()
         ):
             self._project.put(path, None)
 
     def _set_checks(self) -> list[str]:
-        """Each host has its own list, so that removing one leaves the others'. Hooks heed them all."""
+        """Each host has its own list, so that removing a host leaves the rest. Hooks use all the lists."""
         import tomlkit
 
         name, data = self._host.name, self.backend.read(dot_loom.CONFIG)
@@ -182,24 +203,29 @@ class _Connector:
                 del document["checks"]
 
         if (self._checks or self._request.remove) and tuple(self._checks) != present:
-            (alone := tomlkit.inline_table())[name] = self._checks or list(present)
-            text = edited_toml(file := TextFile(data), change, {"checks": alone})
-            self._settings = data = file.encode(text)
+            own_checks = tomlkit.inline_table()
+            own_checks[name] = self._checks or list(present)
+            file = TextFile(data)
+            data = file.encode(edited_toml(file, change, {"checks": own_checks}))
+            self._new_config = data
         return [] if self._request.remove else config.parse_config(data).all_checks
 
     def _next_steps(self, checks: list[str], has_changed: bool) -> list[str]:
         steps = [self._host.trust, *self._steps]
-        if shutil.which("loom") is None:
-            steps.append("Put `loom` on the PATH, as pipx does. Without it the hooks do nothing.")
-        elif os.environ.get("VIRTUAL_ENV") == sys.prefix:
-            steps.append(f"loom is in a virtual environment. Start {self._host.title} with that active.")
+        # A hook that the user changed to `uv run loom` or a full path does not need `loom` on the PATH.
+        programs = {command.program for command in self._entries.hook_commands()}
+        if "loom" in programs or self._request.mcp:
+            if shutil.which("loom") is None:
+                steps.append("Put `loom` on the PATH, as pipx does. Without it the hooks do nothing.")
+            elif os.environ.get("VIRTUAL_ENV") == sys.prefix:
+                steps.append(f"loom is in a virtual environment. Start {self._host.title} with that active.")
         if not checks:
             steps.append(
                 "Name the command that shows whether work succeeded"
                 + hint(", with {}", Option("check", "make test", cli='--check "make test"'))
                 + ". Without one, only verdicts on commits judge a conversation."
             )
-        if self._is_lenient:
+        if self._only_warns_of_secrets:
             steps.append(f'Agents paste tokens. Consider secrets = "refuse" in {self._config_path}.')
         if self._place.startswith(".."):
             steps.append(f"The notebook is outside the project. Teammates need it at {self._place} too.")

@@ -5,11 +5,7 @@ from __future__ import annotations
 import json
 
 from loom_cli.hosts.claude import Claude
-from loom_cli.hosts.host import Event, Host, text_at
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from loom_cli.hosts.host import Json
+from loom_cli.hosts.host import Event, Host, Json, text_at
 
 
 class Cursor(Host):
@@ -30,11 +26,22 @@ class Cursor(Host):
     read_tools = ("Read",)
     edit_tools = ("Write", "Edit", "StrReplace")
     trust = "Open this folder in Cursor as a trusted workspace, and start a new chat."
-    preamble = (("version", 1),)
+    hook_group_key = None
+    required_settings = {"version": 1}
+    id_keys = ("conversation_id", "session_id")
+    reply_keys = ("last_assistant_message", "text")
+    runs_other_hosts_hooks = True  # Those of Claude Code.
+    project_variable = "CURSOR_PROJECT_DIR"
+    id_variables = ("CURSOR_CONVERSATION_ID",)
+    marker_variable = "CURSOR_AGENT"
+
+    def recognises(self, payload: Json) -> bool:
+        return "cursor_version" in payload or "conversation_id" in payload
 
     def read(self, payload: Json) -> Event:
         event = super().read(payload)
-        if not event.folder and isinstance(roots := payload.get("workspace_roots"), list):
+        roots = payload.get("workspace_roots")
+        if not event.folder and isinstance(roots, list):
             event.folder = next((root for root in roots if isinstance(root, str)), "")
         event.takes_context = not _has_failed(payload)
         return event
@@ -52,7 +59,7 @@ class Cursor(Host):
         if isinstance(result, dict) and type(result.get("exitCode")) is int:
             event.status = result["exitCode"]
         elif _has_failed(payload):
-            # Its other failures are a time-out and a refusal.
+            # The other types of failure are a timeout and a refusal, in which the command did not finish.
             event.is_finished = payload.get("failure_type") == "error" and not payload.get("is_interrupt")
             event.status = 1
 

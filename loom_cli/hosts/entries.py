@@ -1,48 +1,43 @@
-"""loom's entries in a host's settings: putting them in, finding them, and taking them out."""
+"""Adds, finds and removes loom's hooks and MCP server in a host's settings files."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from loom_cli.errors import InvalidInputError
-from loom_cli.hosts.host import Host
+from loom_cli.hosts.hook_command import HookCommand, parse_hook_command
+from loom_cli.hosts.host import Host, Json
 from loom_cli.hosts.json_settings import JsonSettings, Keys
 from loom_cli.hosts.project import Project
 from loom_cli.hosts.toml_settings import edited_toml, settings_in
 from loom_cli.workspace.text import TextFile
 
-# Exit status 2 would block a prompt, and that is what a loom without `hook` gives.
-_NEVER_FAILS = " 2>/dev/null || true"
+
+class _InstalledHook(NamedTuple):
+    event: str
+    #: The path to the hook in the settings, and to the group that holds it, if it is in one.
+    keys: Keys
+    group: Keys | None
+    command: HookCommand
 
 
-def _is_our_hook(hook: object) -> bool:
-    command = hook.get("command") if isinstance(hook, dict) else None
-    return isinstance(command, str) and bool(re.fullmatch(r"loom hook --host .* \|\| true", command))
+def _server_prefix(server: object) -> list[object] | None:
+    """The arguments that come before loom's own, such as `run loom` when the command is `uv`.
 
-
-def _is_our_server(server: object) -> bool:
-    """One that the user set up has no --host."""
+    None for a server that `connect` did not add. The user's own has no `--host`.
+    """
     arguments = server.get("args") if isinstance(server, dict) else None
-    return isinstance(arguments, list) and arguments[:2] == ["mcp", "--host"]
-
-
-def _our_hooks(settings: JsonSettings) -> list[tuple[Keys, dict[str, Any]]]:
-    """Each with the keys that lead to it. A host may list hooks in groups."""
-    found: list[tuple[Keys, Any]] = []
-    events = settings.get(["hooks"])
-    for event, entries in events.items() if isinstance(events, dict) else ():
-        for place, entry in enumerate(entries if isinstance(entries, list) else ()):
-            found.append((keys := ("hooks", event, place), entry))
-            if isinstance(entry, dict) and isinstance(entry.get("hooks"), list):
-                found += [((*keys, "hooks", at), hook) for at, hook in enumerate(entry["hooks"])]
-    return [(keys, hook) for keys, hook in found if _is_our_hook(hook)]
+    if isinstance(arguments, list):
+        for at in range(len(arguments)):
+            if arguments[at : at + 2] == ["mcp", "--host"]:
+                return arguments[:at]
+    return None
 
 
 @contextmanager
-def _refusing(path: str) -> Iterator[None]:
+def _naming_file_in_errors(path: str) -> Iterator[None]:
     try:
         yield
     except InvalidInputError as error:
@@ -51,9 +46,10 @@ def _refusing(path: str) -> Iterator[None]:
 
 
 class Entries:
-    """Taking the entries out also removes the files, objects and lists that this leaves empty.
+    """Removing loom's entries also removes the files, objects and lists that this leaves empty.
 
-    `remembered` names those that were empty before, and so stay, and any other key that was added.
+    `remembered` lets removal restore a file exactly. `[path, *keys]` stands for a file or value that
+    was empty before, and so must stay. `["added", path, key]` is a required key that loom added.
     """
 
     def __init__(self, project: Project, host: Host, remembered: list[list[str]]) -> None:
@@ -61,27 +57,143 @@ class Entries:
         self._host = host
         self.remembered = remembered
 
-    def hook_commands(self) -> list[str]:
+    def hook_commands(self) -> list[HookCommand]:
         file = self._project.read(self._host.hooks_file)
-        with _refusing(self._host.hooks_file):
-            return [hook["command"] for _, hook in _our_hooks(JsonSettings(file.text))] if file else []
+        if file is None:
+            return []
+        with _naming_file_in_errors(self._host.hooks_file):
+            return [hook.command for hook in self._installed_hooks(JsonSettings(file.text))]
+
+    def add_hooks(self, update: Callable[[HookCommand], HookCommand]) -> None:
+        """Add the hooks that are missing. `update` gives a command the options for this notebook.
+
+        In an existing hook only those options change, because the user may have tuned the rest.
+        A missing hook gets the same command as an existing one.
+        """
+        host, path = self._host, self._host.hooks_file
+        with self._editing_json(path) as settings:
+            installed = self._installed_hooks(settings)
+            for hook in installed:
+                updated = update(hook.command)
+                if updated != hook.command:
+                    settings.replace([*hook.keys, "command"], updated.text())
+            self._add_required_keys(settings)
+            command = update(installed[0].command if installed else HookCommand()).text()
+            self._ensure(path, settings, [host.hooks_key], {})
+            for event in host.events:
+                if not any(hook.event == event for hook in installed):
+                    self._ensure(path, settings, [host.hooks_key, event], [])
+                    settings.add([host.hooks_key, event], None, host.hook_entry(event, command))
+
+    def remove_hooks(self) -> None:
+        host, path = self._host, self._host.hooks_file
+        with self._editing_json(path) as settings:
+            # From the last to the first, so that the positions of the others stay valid.
+            for hook in reversed(self._installed_hooks(settings)):
+                if hook.group and len(settings.get(hook.keys[:-1])) == 1:
+                    settings.remove(hook.group)
+                else:
+                    settings.remove(hook.keys)
+                self._drop_if_empty(path, settings, [host.hooks_key, hook.event])
+                self._drop_if_empty(path, settings, [host.hooks_key])
+            for key in host.required_settings:
+                if ["added", path, key] in self.remembered and key in settings.value:
+                    settings.remove([key])
+
+    def set_server(self, arguments: list[str] | None) -> bool:
+        """Add loom's MCP server, or with None remove it. False if the user has their own of that name."""
+        path = self._host.mcp_file
+        if path.endswith(".toml"):
+            return self._set_toml_server(path, arguments)
+        servers = [self._host.servers_key]
+        keys = [*servers, "loom"]
+        with self._editing_json(path) as settings:
+            present = settings.get(keys)
+            if present is None:
+                if arguments:
+                    self._ensure(path, settings, servers, {})
+                    settings.add(servers, "loom", self._host.server_entry(arguments))
+                return True
+            prefix = _server_prefix(present)
+            if prefix is None:
+                return False
+            if not arguments:
+                settings.remove(keys)
+                self._drop_if_empty(path, settings, servers)
+            elif present["args"] != [*prefix, *arguments]:
+                settings.replace([*keys, "args"], [*prefix, *arguments])
+        return True
+
+    def _set_toml_server(self, path: str, arguments: list[str] | None) -> bool:
+        key, file = self._host.servers_key, self._project.read(path)
+        text = file.raw if file else ""
+        with _naming_file_in_errors(path):
+            servers = settings_in(text).get(key, {})
+            if not isinstance(servers, dict):
+                raise InvalidInputError(f"`{key}` is not a table")
+            present = servers.get("loom")
+            prefix = [] if present is None else _server_prefix(present)
+            if prefix is None:
+                return False
+            entry: Json | None = self._host.server_entry(arguments) if arguments else present
+            if entry is None:
+                return True
+
+            def change(document: Any) -> None:
+                if arguments:
+                    server = document.setdefault(key, {}).setdefault("loom", entry)
+                    server["args"] = [*prefix, *arguments]
+                else:
+                    del document[key]["loom"]
+
+            if file and not text.strip():
+                self.remembered.append([path])
+            text = edited_toml(file or TextFile(b""), change, {key: {"loom": entry}})
+            self._project.put(path, text if text.strip() or [path] in self.remembered else None)
+        return True
+
+    def _installed_hooks(self, settings: JsonSettings) -> list[_InstalledHook]:
+        """loom's hooks, in the order of the file."""
+        hooks_key, group_key = self._host.hooks_key, self._host.hook_group_key
+        events = settings.get([hooks_key])
+        found = []
+        for event in events if isinstance(events, dict) else ():
+            for entry in settings.items_of([hooks_key, event]):
+                members = settings.items_of([*entry, group_key]) if group_key else []
+                for keys in (entry, *members):
+                    text = settings.get([*keys, "command"])
+                    command = parse_hook_command(text) if isinstance(text, str) else None
+                    if command:
+                        found.append(_InstalledHook(event, keys, None if keys is entry else entry, command))
+        return found
+
+    def _add_required_keys(self, settings: JsonSettings) -> None:
+        path = self._host.hooks_file
+        for key, value in self._host.required_settings.items():
+            if key not in settings.value:
+                settings.add([], key, value)
+                if self._project.read(path) is not None:
+                    self.remembered.append(["added", path, key])
 
     @contextmanager
-    def _json(self, path: str) -> Iterator[JsonSettings]:
+    def _editing_json(self, path: str) -> Iterator[JsonSettings]:
         file = self._project.read(path)
-        with _refusing(path):
+        with _naming_file_in_errors(path):
             settings = JsonSettings(file.raw, file.newline) if file else JsonSettings("")
             before, was_bare = settings.text, self._is_bare(settings)
             yield settings
             if settings.text != before:
-                self.remembered += [[path]] if file and was_bare else []
-                is_gone = self._is_bare(settings) and [path] not in self.remembered
-                self._project.put(path, None if is_gone else settings.text)
+                if file and was_bare:
+                    self.remembered.append([path])
+                is_unneeded = self._is_bare(settings) and [path] not in self.remembered
+                self._project.put(path, None if is_unneeded else settings.text)
 
     def _is_bare(self, settings: JsonSettings) -> bool:
-        return settings.value in ({}, dict(self._host.preamble)) and "/" not in settings.text
+        """Whether a file holds no comment, and no setting but those that the host requires."""
+        return settings.value in ({}, self._host.required_settings) and "/" not in settings.text
 
-    def _make(self, path: str, settings: JsonSettings, keys: list[str], empty: object) -> None:
+    def _ensure(self, path: str, settings: JsonSettings, keys: list[str], empty: object) -> None:
+        """Make sure that there is an object or a list, like `empty`, at these keys."""
         if keys[-1] not in settings.get(keys[:-1]):
             settings.add(keys[:-1], keys[-1], empty)
         elif type(settings.get(keys)) is not type(empty):
@@ -92,71 +204,3 @@ class Entries:
     def _drop_if_empty(self, path: str, settings: JsonSettings, keys: list[str]) -> None:
         if settings.get(keys) in ([], {}) and [path, *keys] not in self.remembered:
             settings.remove(keys)
-
-    def add_hooks(self, options: str) -> None:
-        """Of a hook that is there, only the command is brought up to date: the user may have tuned it."""
-        host, command = self._host, f"loom hook --host {self._host.name}{options}{_NEVER_FAILS}"
-        with self._json(host.hooks_file) as settings:
-            for keys, hook in (present := _our_hooks(settings)):
-                if hook["command"] != command:
-                    settings.replace([*keys, "command"], command)
-            for key, value in host.preamble:
-                if key not in settings.value:
-                    settings.add([], key, value)
-                    is_users = self._project.read(host.hooks_file) is not None
-                    self.remembered += [["added", host.hooks_file, key]] if is_users else []
-            self._make(host.hooks_file, settings, ["hooks"], {})
-            for event in host.events:
-                if not any(keys[1] == event for keys, _ in present):
-                    self._make(host.hooks_file, settings, ["hooks", event], [])
-                    settings.add(["hooks", event], None, host.hook_entry(event, command))
-
-    def remove_hooks(self) -> None:
-        with self._json(path := self._host.hooks_file) as settings:
-            for keys, _ in reversed(_our_hooks(settings)):
-                entry = settings.value["hooks"][keys[1]][keys[2]]
-                settings.remove(keys if len(entry.get("hooks", ())) > 1 else keys[:3])
-                self._drop_if_empty(path, settings, ["hooks", str(keys[1])])
-                self._drop_if_empty(path, settings, ["hooks"])
-            for key, _ in self._host.preamble:
-                if ["added", path, key] in self.remembered and key in settings.value:
-                    settings.remove([key])
-
-    def set_server(self, arguments: list[str] | None) -> bool:
-        """Add loom's MCP server, or with None remove it. False if the user has one of that name."""
-        path, entry = self._host.mcp_file, self._host.server_entry(arguments) if arguments else None
-        if path.endswith(".toml"):
-            return self._set_toml_server(path, entry)
-        with self._json(path) as settings:
-            present = settings.get(keys := ["mcpServers", "loom"])
-            if present is not None and not _is_our_server(present):
-                return False
-            if entry and present is None:
-                self._make(path, settings, keys[:1], {})
-                settings.add(keys[:1], "loom", entry)
-            elif entry and present["args"] != arguments:
-                settings.replace([*keys, "args"], arguments)
-            elif present and not entry:
-                settings.remove(keys)
-                self._drop_if_empty(path, settings, keys[:1])
-        return True
-
-    def _set_toml_server(self, path: str, entry: dict[str, Any] | None) -> bool:
-        def change(document: Any) -> None:
-            if entry is None:
-                del document["mcp_servers"]["loom"]
-            else:
-                document.setdefault("mcp_servers", {}).setdefault("loom", entry)["args"] = entry["args"]
-
-        file = self._project.read(path)
-        text = file.raw if file else ""
-        with _refusing(path):
-            if not isinstance(servers := settings_in(text).get("mcp_servers", {}), dict):
-                raise InvalidInputError("`mcp_servers` is not a table")
-            if (present := servers.get("loom")) is not None and not _is_our_server(present):
-                return False
-            if entry or present:
-                self.remembered += [[path]] if file and not text.strip() else []
-                text = edited_toml(file or TextFile(b""), change, {"mcp_servers": {"loom": entry or present}})
-                self._project.put(path, text if text.strip() or [path] in self.remembered else None)
-        return True

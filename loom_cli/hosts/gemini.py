@@ -4,11 +4,7 @@ from __future__ import annotations
 
 import re
 
-from loom_cli.hosts.host import Event, Host, Place, changed_lines, text_at, value_at
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from loom_cli.hosts.host import Json
+from loom_cli.hosts.host import Event, Host, Json, Place, changed_lines, text_at, value_at
 
 
 class Gemini(Host):
@@ -27,10 +23,18 @@ class Gemini(Host):
     read_tools = ("read_file",)
     edit_tools = ("replace", "write_file")
     trust = "Start Gemini CLI in this folder and trust it. Allow `loom` commands when it asks."
+    reply_keys = ("prompt_response",)
+    project_variable = "GEMINI_PROJECT_DIR"
+    marker_variable = "GEMINI_CLI"
+
+    def recognises(self, payload: Json) -> bool:
+        return "timestamp" in payload or self.event_name(payload).startswith(
+            ("Before", "After", "PreCompress")
+        )
 
     def read(self, payload: Json) -> Event:
         event = super().read(payload)
-        # With -p, what the start hook said comes back at the head of the first prompt.
+        # With -p, Gemini CLI puts the start hook's answer in front of the first prompt.
         if event.kind == "prompt" and event.text.startswith("<hook_context>"):
             event.text = event.text.partition("</hook_context>")[2].lstrip()
         return event
@@ -40,7 +44,7 @@ class Gemini(Host):
         return "" if payload.get("trigger") == "auto" else super().kind_of(payload)
 
     def places_read(self, payload: Json) -> list[Place]:
-        """The result tells best, since a long file is cut short unasked."""
+        """Prefer the result to the request, because the tool cuts a long file short by itself."""
         start = text_at(payload.get("tool_response"), "llmContent")[:500]
         shown = re.search(r"Status: Showing lines (\d{1,9})-(\d{1,9}) of", start)
         return [(int(shown[1]), int(shown[2]))] if shown else super().places_read(payload)
@@ -53,13 +57,14 @@ class Gemini(Host):
         return places or super().places_edited(payload)
 
     def read_ending(self, payload: Json, event: Event) -> None:
-        response = response if isinstance(response := payload.get("tool_response"), dict) else {}
+        response = payload.get("tool_response")
         content = text_at(response, "llmContent")
         event.output = content.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
-        # Facts follow the output, one to a line. The status is among them unless it is 0.
+        # Lines such as `Exit Code: 1` follow the output. An exit code of 0 is left out.
         facts: dict[str, str] = {}
         for line in reversed(event.output[-1000:].strip().split("\n")):
-            if not (fact := re.match(r"(Exit Code|Signal|Background PIDs|Process Group PGID): (.*)", line)):
+            fact = re.match(r"(Exit Code|Signal|Background PIDs|Process Group PGID): (.*)", line)
+            if not fact:
                 break
             facts.setdefault(fact[1], fact[2])
         status = facts.get("Exit Code", "0")
@@ -71,4 +76,5 @@ class Gemini(Host):
         return "manual" if event == "PreCompress" else super().matcher(event)
 
     def timeout(self, event: str) -> int:
+        """In milliseconds."""
         return 1000 * super().timeout(event)

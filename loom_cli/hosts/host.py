@@ -1,14 +1,11 @@
-"""What hosts have in common. Each adapter says only how its host differs."""
+"""The base of every host's adapter, and the event that an adapter turns its host's payloads into."""
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
+import os
+from collections.abc import Mapping
 
-    Json = dict[str, Any]
-
+Json = dict[str, object]
 #: A part of a file: its first and last line, from 1, or its text.
 Place = tuple[int, int] | str
 
@@ -16,30 +13,32 @@ _TO_THE_END = 999_999_999
 
 
 def text_at(value: object, *keys: str) -> str:
-    """The text under the first of these keys that has any. An event may be of any shape."""
+    """The first non-empty string under one of these keys. A payload may have any shape, so none fails."""
     found = (value.get(key) for key in keys) if isinstance(value, dict) else ()
     return next((text for text in found if text and isinstance(text, str)), "")
 
 
 def value_at(value: object, *keys: str) -> object:
-    """What stands at the end of a path of keys, if anything."""
+    """The value at a path of nested keys, or None."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
 def number_at(value: object, *keys: str) -> int | None:
-    """The line number or count under the first of these keys that has one. Models also send "40"."""
+    """The first line number or count under one of these keys. Models also send numbers as strings."""
     texts = (str(value_at(value, key)).removesuffix(".0") for key in keys)
     return next((int(text) for text in texts if text.isdecimal() and len(text) < 10), None)
 
 
 def changed_lines(first: int, hunk: list[str]) -> list[Place]:
-    """The lines that a hunk of a diff adds, or after which it removes some. It starts at line `first`."""
+    """The range of lines that a diff's hunk changes, in the new file. The hunk starts at line `first`."""
     changed, number = [], first
     for line in hunk:
-        changed += [number] if line.startswith(("+", "-")) else []
-        number += not line.startswith(("-", "\\"))
+        if line.startswith(("+", "-")):
+            changed.append(number)
+        if not line.startswith(("-", "\\")):
+            number += 1
     return [(changed[0], changed[-1])] if changed else []
 
 
@@ -49,7 +48,7 @@ class Event:
     #: start, prompt, tool, reply, compaction or end. Empty for an event that loom has no use for.
     kind = ""
     conversation = ""
-    #: A subagent's id. It shares its parent's run, but has not seen what its parent has.
+    #: A subagent's id. A subagent shares its parent's run, but has not seen the same notes.
     agent = ""
     folder = ""
     #: The prompt, the reply, or why the conversation starts.
@@ -62,45 +61,95 @@ class Event:
     is_finished = True
     opened: tuple[str, ...] = ()
     edited: tuple[str, ...] = ()
-    #: For those of these files that were read or changed only in part, the parts.
+    #: By path, the parts that were read or edited. A file that is not listed was touched as a whole.
     places: Mapping[str, list[Place]] = {}
     #: Whether the host passes an answer to this event on to the model.
     takes_context = True
 
 
 class Host:
+    """All that loom knows about one host. The defaults are what most hosts do."""
+
     name: str
     title: str
-    hooks_file: str
-    mcp_file: str
-    skills_folder = ".agents/skills"
-    #: The kind of each event that loom asks for.
+
+    # Its events.
+    #: The kind of each event that loom installs a hook for, by the host's name for the event.
     events: Mapping[str, str]
     shell_tools: tuple[str, ...]
     read_tools: tuple[str, ...] = ()
     edit_tools: tuple[str, ...]
-    #: What the user must still do before the host runs the hooks.
-    trust: str
+    #: The keys of a payload that may hold the conversation's id, and the text of the agent's reply.
+    id_keys: tuple[str, ...] = ("session_id",)
+    reply_keys: tuple[str, ...] = ("last_assistant_message",)
+    #: Whether it reports a shell command's exit status.
     tells_status = True
-    #: Keys that its file of hooks must have.
-    preamble: tuple[tuple[str, object], ...] = ()
+    #: Whether it also runs the hooks in another host's settings. Its payloads then overrule `--host`.
+    runs_other_hosts_hooks = False
+
+    # What it tells the programs that it starts.
+    #: The variable that gives a hook the project's folder.
+    project_variable: str | None = None
+    #: The variables that give a shell command its conversation's id.
+    id_variables: tuple[str, ...] = ()
+    #: A variable that only says that the command runs in this host.
+    marker_variable: str | None = None
+    #: The keys in an MCP call's metadata that may hold the conversation's id.
+    call_id_keys: tuple[str, ...] = ()
+
+    # Its settings. Paths are from the top of the project.
+    hooks_file: str
+    #: The key of the object that has a list of entries for each event.
+    hooks_key = "hooks"
+    #: If each entry is a group of hooks, the key of the group's list.
+    hook_group_key: str | None = "hooks"
+    #: The keys that the file of hooks must have, with their values.
+    required_settings: Mapping[str, object] = {}
+    #: JSON, or TOML if the name ends in `.toml`.
+    mcp_file: str
+    #: The key of the table of MCP servers.
+    servers_key = "mcpServers"
+    skills_folder = ".agents/skills"
+    #: What the user must still do before the host runs the hooks, and before it starts the MCP server.
+    trust: str
+    server_trust: str | None = None
+
+    def recognises(self, payload: Json) -> bool:
+        """Whether a payload has some feature that only this host's payloads have."""
+        return False
+
+    def project_folder(self) -> str:
+        """The project's folder as the host gave it to this hook, or the empty string."""
+        return os.environ.get(self.project_variable, "") if self.project_variable else ""
+
+    def ids_in_environment(self) -> list[str]:
+        return [os.environ[variable] for variable in self.id_variables if os.environ.get(variable)]
+
+    def is_present_without_id(self) -> bool:
+        """Whether this process runs in the host, and was not told in which conversation."""
+        is_present = self.marker_variable is not None and bool(os.environ.get(self.marker_variable))
+        return is_present and not self.ids_in_environment()
 
     def read(self, payload: Json) -> Event:
         event = Event()
         event.kind = self.kind_of(payload)
-        event.conversation = text_at(payload, "conversation_id", "session_id")
+        event.conversation = text_at(payload, *self.id_keys)
         event.agent = text_at(payload, "agent_id")
         event.folder = text_at(payload, "cwd")
         if event.kind == "reply":
-            event.text = text_at(payload, "last_assistant_message", "prompt_response", "text")
+            event.text = text_at(payload, *self.reply_keys)
         elif event.kind == "tool":
             self.read_tool(payload, event)
         else:
             event.text = text_at(payload, "prompt", "source")
         return event
 
+    def event_name(self, payload: Json) -> str:
+        """The host's own name for the event."""
+        return text_at(payload, "hook_event_name")
+
     def kind_of(self, payload: Json) -> str:
-        return self.events.get(text_at(payload, "hook_event_name"), "")
+        return self.events.get(self.event_name(payload), "")
 
     def read_tool(self, payload: Json, event: Event) -> None:
         tool, given = text_at(payload, "tool_name"), payload.get("tool_input")
@@ -110,13 +159,15 @@ class Host:
             self.read_ending(payload, event)
         elif path and tool in self.read_tools:
             event.opened = (path,)
-            event.places = {path: places} if (places := self.places_read(payload)) else {}
+            if places := self.places_read(payload):
+                event.places = {path: places}
         elif path and tool in self.edit_tools:
             event.edited = (path,)
-            event.places = {path: places} if (places := self.places_edited(payload)) else {}
+            if places := self.places_edited(payload):
+                event.places = {path: places}
 
     def places_read(self, payload: Json) -> list[Place]:
-        """Empty for all of the file."""
+        """The parts of the file that a tool read. Empty if it read the whole file."""
         given = payload.get("tool_input")
         first, last = number_at(given, "offset", "start_line"), number_at(given, "end_line")
         count = number_at(given, "limit")
@@ -126,7 +177,7 @@ class Host:
         return [(first, last or min(first + (count or _TO_THE_END) - 1, _TO_THE_END))]
 
     def places_edited(self, payload: Json) -> list[Place]:
-        """Empty for all of the file."""
+        """The parts of the file that a tool changed. Empty if it wrote the whole file."""
         given = payload.get("tool_input")
         edits = value_at(given, "edits")
         texts = (value_at(edit, "new_string") for edit in (edits if isinstance(edits, list) else [given]))
@@ -137,20 +188,24 @@ class Host:
         raise NotImplementedError
 
     def answer(self, payload: Json, context: str) -> Json:
-        name = payload["hook_event_name"]
+        """The hook's output that makes the host show `context` to the agent."""
+        name = self.event_name(payload)
         return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}}
 
     def hook_entry(self, event: str, command: str) -> Json:
-        """What goes in the list of an event's hooks."""
-        matcher = {"matcher": pattern} if (pattern := self.matcher(event)) else {}
-        return matcher | {"hooks": [{"type": "command", "command": command, "timeout": self.timeout(event)}]}
+        """The entry to add to an event's list in the settings."""
+        hook: Json = {"type": "command", "command": command, "timeout": self.timeout(event)}
+        entry: Json = {self.hook_group_key: [hook]} if self.hook_group_key else hook
+        pattern = self.matcher(event)
+        return {"matcher": pattern, **entry} if pattern else entry
 
     def matcher(self, event: str) -> str | None:
+        """The pattern that limits when the host runs the hook, if any."""
         tools = (*self.shell_tools, *self.read_tools, *self.edit_tools)
         return "|".join(tools) if self.events[event] == "tool" else None
 
     def timeout(self, event: str) -> int:
-        """A hook ends itself sooner. Codex allows no more than 3 seconds at the end."""
+        """In seconds. A hook ends itself sooner. The strictest host allows only 3 at a conversation's end."""
         return 3 if self.events[event] == "end" else 5
 
     def server_entry(self, arguments: list[str]) -> Json:

@@ -11,20 +11,22 @@ from loom_cli.errors import InvalidInputError
 
 Keys = Sequence[str | int]
 
-# A string. Or what is left for the parser to refuse: a comma that follows no value, or an unclosed comment.
+# Text that is never blanked: a string, and two faults that the parser must see in order to refuse
+# them, a comma with no value before it and an unclosed comment.
 _KEPT = r'"(?:[^"\\\n]|\\.)*+"?|[{\[]\s*+,|(?s:/\*(?!.*?\*/).*)'
 _DECODER = json.JSONDecoder()
 
 
 class _Member(NamedTuple):
     key: str | int
+    #: Offsets in the text: where the member starts, where its value starts, and where it ends.
     start: int
     value: int
     end: int
 
 
 def _blanked(text: str, pattern: str) -> str:
-    """The text with spaces wherever the pattern fits outside a string."""
+    """Overwrite the pattern's matches outside strings with spaces, so that all offsets stay the same."""
     return re.sub(f"({_KEPT})|{pattern}", lambda found: found[1] or re.sub(r"[^\r\n]", " ", found[0]), text)
 
 
@@ -33,11 +35,11 @@ class JsonSettings:
 
     def __init__(self, text: str, newline: str = "\n") -> None:
         self._newline = newline
-        self._take(text if text.strip() else "{}" + newline)
+        self._set_text(text if text.strip() else "{}" + newline)
         indented = re.search(r'(?m)^([ \t]+)"', self._plain)
         self._step = indented[1] if indented else "  "
 
-    def _take(self, text: str) -> None:
+    def _set_text(self, text: str) -> None:
         self.text = text
         self._uncommented = _blanked(text, r"//[^\r\n]*|(?s:/\*.*?\*/)")
         self._plain = _blanked(self._uncommented, r",(?=\s*[\]}])")
@@ -51,14 +53,22 @@ class JsonSettings:
             raise InvalidInputError("it is not a JSON object")
 
     def get(self, keys: Keys) -> Any:
-        """The value at these keys of objects, or None."""
+        """The value at this path of keys and list positions, or None."""
         value: Any = self.value
         for key in keys:
-            value = value.get(key) if isinstance(value, dict) else None
+            if isinstance(value, list) and isinstance(key, int) and key < len(value):
+                value = value[key]
+            else:
+                value = value.get(key) if isinstance(value, dict) else None
         return value
 
+    def items_of(self, keys: Keys) -> list[Keys]:
+        """The path to each item of the list at `keys`. Empty if there is no list."""
+        value = self.get(keys)
+        return [[*keys, at] for at in range(len(value))] if isinstance(value, list) else []
+
     def add(self, keys: Keys, key: str | None, value: object) -> None:
-        """Put a value last in the object at `keys`, or without a `key` in the list there."""
+        """Append a value to the object at `keys`, or, if `key` is None, to the list there."""
         opening = self._start_of(keys)
         members, closing = self._members(opening)
         label = "" if key is None else json.dumps(key) + ": "
@@ -67,7 +77,7 @@ class JsonSettings:
         indent = self._indent_at(members[-1].start) if members else outer + self._step
         item = label + json.dumps(value, indent=None if is_flat else self._step, ensure_ascii=False)
         item = " " + item if is_flat else ("\n" + item).replace("\n", self._newline + indent)
-        # After any comment on the last member's line, which is about that member.
+        # The new item goes after any comment on the last member's line, which belongs to that member.
         last = members[-1].end if members else opening + 1
         has_comma = "," in self._uncommented[last:closing]
         at = len(self.text[:closing].rstrip())
@@ -77,57 +87,63 @@ class JsonSettings:
             at = self._uncommented.index(",", last) + 1
         elif not members and "\n" not in self.text[at:closing]:
             item += self._newline + outer
-        before = self.text[:last] + "," * (bool(members) and not has_comma) + self.text[last:at]
-        self._take(before + item + "," * has_comma + self.text[at:])
+        comma_before = "," if members and not has_comma else ""
+        comma_after = "," if has_comma else ""
+        before = self.text[:last] + comma_before + self.text[last:at]
+        self._set_text(before + item + comma_after + self.text[at:])
 
     def replace(self, keys: Keys, value: object) -> None:
         member = self._member(self._start_of(keys[:-1]), keys[-1])
         written = json.dumps(value, ensure_ascii=False)
-        self._take(self.text[: member.value] + written + self.text[member.end :])
+        self._set_text(self.text[: member.value] + written + self.text[member.end :])
 
     def remove(self, keys: Keys) -> None:
-        """Undo `add`."""
-        members, closing = self._members(opening := self._start_of(keys[:-1]))
+        """Remove a value with its comma. After `add`, this restores the text exactly."""
+        opening = self._start_of(keys[:-1])
+        members, closing = self._members(opening)
         member = self._member(opening, keys[-1])
-        text, comma = self.text, self._next(member.end, self._uncommented)
+        text, comma = self.text, self._skip_space(member.end, self._uncommented)
         if text[comma] != ",":
             comma = self._uncommented.rfind(",", opening, member.start)
         start = len(text[: member.start].rstrip())
         after = text[member.end : closing]
-        # What follows must not end up in a comment that comes before.
+        # Keep the line break after a comment, or the text that follows would become a part of the comment.
         if self._uncommented[start - 1] == " " and not re.match(r",?[ \t]*[\r\n]", after):
             start = member.start
-        end = closing if len(members) == 1 and not text[opening + 1 : start] + after.strip() else member.end
-        cuts = [(start, end), *([(comma, comma + 1)] if comma >= 0 else [])]
+        leaves_only_space = len(members) == 1 and not text[opening + 1 : start] and not after.strip()
+        cuts = [(start, closing if leaves_only_space else member.end)]
+        if comma >= 0:
+            cuts.append((comma, comma + 1))
         for first, last in sorted(cuts, reverse=True):
             text = text[:first] + text[last:]
-        self._take(text)
+        self._set_text(text)
 
-    def _next(self, at: int, text: str) -> int:
+    def _skip_space(self, at: int, text: str) -> int:
         while text[at].isspace():
             at += 1
         return at
 
     def _members(self, opening: int) -> tuple[list[_Member], int]:
-        """Those of the object or list that opens here, and where it closes."""
+        """The members of the object or list that opens at this offset, and the offset where it closes."""
         members: list[_Member] = []
-        plain, at = self._plain, self._next(opening + 1, self._plain)
+        plain, at = self._plain, self._skip_space(opening + 1, self._plain)
         while plain[at] not in "]}":
             key, value = len(members), at
             if plain[opening] == "{":
                 key, after = _DECODER.raw_decode(plain, at)
-                value = self._next(self._next(after, plain) + 1, plain)
-            members.append(_Member(key, at, value, end := _DECODER.raw_decode(plain, value)[1]))
-            at = self._next(end, plain)
-            at = self._next(at + 1, plain) if plain[at] == "," else at
+                value = self._skip_space(self._skip_space(after, plain) + 1, plain)
+            _, end = _DECODER.raw_decode(plain, value)
+            members.append(_Member(key, at, value, end))
+            at = self._skip_space(end, plain)
+            at = self._skip_space(at + 1, plain) if plain[at] == "," else at
         return members, at
 
     def _member(self, opening: int, key: str | int) -> _Member:
-        """Of a key that is given twice, the last counts."""
+        """If a key occurs twice, the last one counts, as it does for the parser."""
         return next(member for member in reversed(self._members(opening)[0]) if member.key == key)
 
     def _start_of(self, keys: Keys) -> int:
-        at = self._next(0, self._plain)
+        at = self._skip_space(0, self._plain)
         for key in keys:
             at = self._member(at, key).value
         return at

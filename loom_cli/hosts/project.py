@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from loom_cli import limits
 from loom_cli.errors import GitError, PathAccessError, StorageError
-from loom_cli.workspace import config, durable, paths
+from loom_cli.workspace import durable, paths
+from loom_cli.workspace.discovery import DEFAULT_FOLDER
 from loom_cli.workspace.disk import DiskBackend, failing_as
 from loom_cli.workspace.gitcmd import Git, ignored_among
 from loom_cli.workspace.text import TextFile
@@ -17,18 +18,18 @@ def project_of(root: str, start: str) -> str:
     """The nearest folder from `start` upward that is a git work tree, or has the notebook in `notebook`."""
     folder = start = os.path.realpath(start)
     home = os.path.realpath(os.path.expanduser("~"))
-    usual = os.path.dirname(root) if os.path.basename(root) == config.DEFAULT_FOLDER else None
-    # Settings in the home folder would apply to every project.
+    holder = os.path.dirname(root) if os.path.basename(root) == DEFAULT_FOLDER else None
+    # Stop below the home folder, because a host's settings there would apply to every project.
     while folder not in (home, os.path.dirname(folder)):
-        is_work_tree = os.path.exists(os.path.join(folder, ".git")) and not (usual and folder == root)
-        if is_work_tree or folder == usual:
+        is_work_tree = os.path.exists(os.path.join(folder, ".git")) and not (holder and folder == root)
+        if is_work_tree or folder == holder:
             return folder
         folder = os.path.dirname(folder)
     return root if (start + os.sep).startswith(root + os.sep) else start
 
 
 class Project:
-    """Nothing is written before `save`, so a file that cannot be read leaves all as they were."""
+    """Nothing is written until `save`, so one unreadable file leaves all the files unchanged."""
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
@@ -46,7 +47,8 @@ class Project:
                     "Replace the link; nothing was changed."
                 ) from None
             self._found[path] = self._wanted[path] = self._backend.read_optional(real, limits.MIB)
-        return None if (data := self._wanted[path]) is None else TextFile(data)
+        data = self._wanted[path]
+        return None if data is None else TextFile(data)
 
     def put(self, path: str, raw: str | None) -> None:
         """Give a file this text in its own encoding, or with None delete it."""
@@ -54,11 +56,11 @@ class Project:
         self._wanted[path] = None if raw is None else file.encode(raw)
 
     def are_same(self, one: str, other: str) -> bool:
-        """People link one host's folder to another's."""
+        """Whether two paths lead to one place. People often link one host's folder to another's."""
         return len({os.path.realpath(os.path.join(self.folder, path)) for path in (one, other)}) == 1
 
     def ignored(self) -> list[str]:
-        """Those of the files to be written that git would leave out."""
+        """The files to be written that git ignores."""
         written = [self._backend.resolve(path) for path in self.changes() if self._wanted[path] is not None]
         with suppress(GitError):
             ignored = ignored_among(Git(self.folder), written, unless_tracked=True)
@@ -78,7 +80,8 @@ class Project:
         try:
             for path, real in places.items():
                 self._backend.check_writable(real)
-                if (data := self._wanted[path]) is not None:
+                data = self._wanted[path]
+                if data is not None:
                     staged[path] = self._stage(real, data)
             for path, real in places.items():
                 with failing_as("write", path):
@@ -97,10 +100,13 @@ class Project:
                 like = os.stat(place)
             if like and not os.access(place, os.W_OK):
                 raise StorageError(f"'{path}' is read-only. Make it writable, and try again.")
-            durable.make_folders(folder := os.path.dirname(place))
+            folder = os.path.dirname(place)
+            durable.make_folders(folder)
             return durable.stage(folder, data, like)
 
     def _delete(self, path: str) -> None:
+        """Delete a file, and the folders that this leaves empty."""
         self._backend.remove([path])
-        while (path := paths.split(path)[0]) and self._backend.remove_empty(path):
-            pass
+        folder = paths.split(path)[0]
+        while folder and self._backend.remove_empty(folder):
+            folder = paths.split(folder)[0]

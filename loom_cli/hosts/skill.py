@@ -1,4 +1,4 @@
-"""What tells an agent how to use the notebook from its shell: a skill, and a few lines at the start."""
+"""The texts that teach an agent to use the notebook from its shell: a skill, and the opening lines."""
 
 from __future__ import annotations
 
@@ -32,18 +32,21 @@ agents found, not orders: check them against the code.
 
 
 def _seal(text: str) -> str:
+    """The skill's last line. Its checksum shows whether the user has edited the text."""
     digest = zlib.crc32(text.encode(errors="replace"))
     return f"<!-- From `loom connect`, which leaves this file alone once you edit it. {digest:08x} -->\n"
 
 
 def skill_text(loom: str) -> str:
     """`loom` is the command, with the options that reach this notebook."""
-    return (text := _SKILL.format(loom=loom)) + _seal(text)
+    text = _SKILL.format(loom=loom)
+    return text + _seal(text)
 
 
 def is_unedited(text: str) -> bool:
     """Whether some version of loom wrote this, and nobody has changed it."""
-    body = re.sub(r"<!-- From .*\n\Z", "", text := text.replace("\r\n", "\n"))
+    text = text.replace("\r\n", "\n")
+    body = re.sub(r"<!-- From .*\n\Z", "", text)
     return text == body + _seal(body)
 
 

@@ -19,28 +19,34 @@ def settings_in(text: str) -> dict[str, Any]:
 
 
 def edited_toml(file: TextFile, change: Callable[[Any], None], table: dict[str, Any]) -> str:
-    """The text after `change`. If that adds or removes `table`, it is tried as a block at the end first."""
+    """The file's text after `change`, which edits the parsed settings in place.
+
+    `table` is what the change adds or removes. Appending it or cutting it out as a block of text is
+    tried first, because that leaves every other character alone.
+    """
     import tomlkit
 
     # New lines are written with a line feed, so a file with other line ends is converted and back.
     is_uniform = file.with_own_newlines(file.raw) == file.raw
     text = file.raw.replace(file.newline, "\n") if is_uniform else file.raw
-    change(expected := settings_in(text))
+    expected = settings_in(text)
+    change(expected)
     block = tomlkit.dumps(table)
     attempts = [text, f"{text}\n{block}" if text else block]
     attempts += [text.replace(f"\n{block}", "", 1), text.removeprefix(block)]
     with suppress(tomlkit.exceptions.TOMLKitError):
         if is_editable(text):
-            change(document := tomlkit.parse(text))
+            document = tomlkit.parse(text)
+            change(document)
             attempts.append(document.as_string())
-    # A new table can take in the keys that follow it, so each attempt is read back.
+    # A new table header can capture the keys that follow it, so each attempt is parsed and compared.
     for attempt in attempts:
         with suppress(InvalidInputError):
-            if _filled(settings_in(attempt)) == _filled(expected):
+            if _without_empty_tables(settings_in(attempt)) == _without_empty_tables(expected):
                 return file.with_own_newlines(attempt) if is_uniform else attempt
     raise InvalidInputError("its other settings would not stay as they are")
 
 
-def _filled(settings: dict[str, Any]) -> dict[str, Any]:
-    """A table that was only implied goes when its last member does."""
+def _without_empty_tables(settings: dict[str, Any]) -> dict[str, Any]:
+    """A table without a header of its own disappears with its last member, so empty tables do not count."""
     return {key: value for key, value in settings.items() if value != {}}

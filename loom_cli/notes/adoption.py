@@ -1,4 +1,4 @@
-"""Making a notebook of a folder that may hold Markdown already."""
+"""Makes a notebook out of a folder that may already hold Markdown."""
 
 from __future__ import annotations
 
@@ -7,19 +7,23 @@ from collections.abc import Callable, Iterator
 
 from loom_cli.errors import NotFoundError
 from loom_cli.notes.layout import Layout
-from loom_cli.workspace import config, dot_loom, paths
+from loom_cli.workspace import config, discovery, dot_loom, paths
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.gitignore import GitIgnore
+from loom_cli.workspace.repository_notebook import remember_notebook
 
 _SETTING = b"\n# Markdown that git ignores holds no notes.\nuse_gitignore = true\n"
 
 
 def adopt(backend: Backend, warn: Callable[[str], None]) -> None:
-    """Only a new notebook heeds git's rules: in one made earlier, that would take notes away."""
+    """Only a new notebook gets `use_gitignore`. In an existing one, the setting would hide notes."""
     is_new = backend.kind(dot_loom.CONFIG) is None
     places = sorted(set(_ignored_places(backend))) if is_new else []
     hidden = _notebook_hidden_by(backend.root) if is_new and backend.root else None
-    if config.initialise(backend, _SETTING if places else b"") and places:
+    was_created = config.initialise(backend, _SETTING if places else b"")
+    if backend.root:
+        _make_findable(backend.root)
+    if was_created and places:
         more = f" and {len(places) - 3} more" if len(places) > 3 else ""
         warn(
             f"Left out, since git ignores them: {', '.join(places[:3])}{more}. "
@@ -32,27 +36,37 @@ def adopt(backend: Backend, warn: Callable[[str], None]) -> None:
         )
 
 
-def _notebook_hidden_by(root: str) -> tuple[str, str] | None:
-    """The notebook that has been the nearest where this one now will be, and that place."""
-    above, name = os.path.split(root := os.path.abspath(root))
-    place = above if name == config.DEFAULT_FOLDER else root
+def _make_findable(root: str) -> None:
+    """Let commands elsewhere in the repository find a notebook such as `docs/notes`."""
     try:
-        found = config.find_root(place)
+        discovery.find_root(os.path.dirname(root))
+    except NotFoundError:
+        remember_notebook(root)
+
+
+def _notebook_hidden_by(root: str) -> tuple[str, str] | None:
+    """The notebook that commands will stop finding once `root` is one, and the folder where that happens."""
+    root = os.path.abspath(root)
+    above, name = os.path.split(root)
+    place = above if name == discovery.DEFAULT_FOLDER else root
+    try:
+        found = discovery.find_root(place)
     except NotFoundError:
         return None
-    # A notebook under another name, such as a backup beside the project's, is found only from inside.
+    # A second notebook under another name, such as a backup, takes over only inside its own folder.
     is_at_risk = place == above or os.path.dirname(found) == root
     return (found, place) if is_at_risk and found != place else None
 
 
 def _ignored_places(backend: Backend) -> Iterator[str]:
-    """The ignored Markdown, by file or folder. Nothing, if new notes would be ignored too."""
+    """The Markdown files that git ignores, or their ignored folders. Empty if it ignores new notes too."""
     layout, rules = Layout(()), GitIgnore(backend)
     if rules.ignores("note.md"):
         return
     for folder, entries in backend.walk("", layout.holds_notes, []):
         for name in layout.note_names(folder, list(entries)) if rules.files_for(folder) else ():
-            if entries[name] != "folder" and rules.ignores(path := paths.join(folder, name)):
+            path = paths.join(folder, name)
+            if entries[name] != "folder" and rules.ignores(path):
                 above = [
                     f"{one}/"
                     for one in paths.folders_above(path)

@@ -1,19 +1,19 @@
-"""Finding a notebook, and its settings in `.loom/config.toml`."""
+"""A notebook's settings in `.loom/config.toml`, and the files that make a folder a notebook."""
 
 from __future__ import annotations
 
-import os
 from typing import Any, NamedTuple
 
 from loom_cli import limits
-from loom_cli.errors import InvalidInputError, NewerFormatError, NotFoundError
-from loom_cli.hints import Command, Option, hint
+from loom_cli.errors import InvalidInputError, NewerFormatError
 from loom_cli.workspace import dot_loom
 from loom_cli.workspace.backend import Backend
+from loom_cli.workspace.discovery import DEFAULT_FOLDER as DEFAULT_FOLDER
+from loom_cli.workspace.discovery import find_root as find_root
+from loom_cli.workspace.discovery import is_notebook
 from loom_cli.workspace.text import TextFile
 
 FORMAT = 1
-DEFAULT_FOLDER = "notebook"
 ATTRIBUTES_PATH = ".gitattributes"
 HISTORY_ATTRIBUTES = "**/.history/** -text -merge"
 # Until `loom git setup` defines the driver in a clone, git merges these files as text.
@@ -55,30 +55,9 @@ class Config(NamedTuple):
         return list(dict.fromkeys(check for _, checks in self.checks for check in checks))
 
 
-def find_root(start: str) -> str:
-    """The nearest notebook at or above `start`, itself or in its `notebook` folder."""
-    try:
-        folder = os.path.abspath(start)
-    except OSError:
-        raise NotFoundError(
-            "The current folder no longer exists. Change to another"
-            + hint(", or use {}", Option("root"))
-            + "."
-        ) from None
-    while True:
-        for candidate in (folder, os.path.join(folder, DEFAULT_FOLDER)):
-            if os.path.isfile(os.path.join(candidate, dot_loom.CONFIG)):
-                return candidate
-        if folder == (folder := os.path.dirname(folder)):
-            raise NotFoundError(
-                "There is no notebook here or in a folder above."
-                + hint(" Run {}, or name one with {}.", Command("init"), Option("root"))
-            )
-
-
 def default_root() -> str:
-    """Where a notebook is made when no folder is named: here if this is one already."""
-    return "." if os.path.isfile(dot_loom.CONFIG) else DEFAULT_FOLDER
+    """Where `init` makes a notebook if no folder is named. A current folder that is a notebook is kept."""
+    return "." if is_notebook(".") else DEFAULT_FOLDER
 
 
 def load_config(backend: Backend) -> Config:
@@ -105,7 +84,8 @@ def _wrong(key: str, expected: str) -> InvalidInputError:
 
 
 def _switch(settings: dict[str, Any], key: str) -> bool:
-    if not isinstance(value := settings.pop(key, Config._field_defaults[key]), bool):
+    value = settings.pop(key, Config._field_defaults[key])
+    if not isinstance(value, bool):
         raise _wrong(key, "true or false")
     return value
 
@@ -146,14 +126,18 @@ def _checked(settings: dict[str, Any]) -> Config:
         raise NewerFormatError(
             f"This notebook has format {version}, and this loom knows format {FORMAT}. Upgrade loom."
         )
-    if (embedder := settings.pop("embedder", None)) not in (None, "local"):
+    embedder = settings.pop("embedder", None)
+    if embedder not in (None, "local"):
         # A notebook may be a stranger's, so it cannot choose a model, a folder or an endpoint.
         raise _wrong("embedder", '"local", and name any other embedder in LOOM_EMBEDDER')
-    if (secrets := settings.pop("secrets", Config().secrets)) not in ("warn", "refuse", "off"):
+    secrets = settings.pop("secrets", Config().secrets)
+    if secrets not in ("warn", "refuse", "off"):
         raise _wrong("secrets", '"warn", "refuse" or "off"')
-    if type(holdout := settings.pop("holdout", 0)) not in (int, float) or not 0 <= holdout <= 1:
+    holdout = settings.pop("holdout", 0)
+    if type(holdout) not in (int, float) or not 0 <= holdout <= 1:
         raise _wrong("holdout", "a share from 0 to 1, such as 0.1")
-    if type(start_chars := settings.pop("start_chars", Config().start_chars)) is not int or start_chars < 0:
+    start_chars = settings.pop("start_chars", Config().start_chars)
+    if type(start_chars) is not int or start_chars < 0:
         raise _wrong("start_chars", "a whole number, 0 or more")
     sensitivity = settings.pop("sensitivity", Config().sensitivity)
     if sensitivity not in ("low", "normal", "high"):
@@ -170,31 +154,32 @@ def _checked(settings: dict[str, Any]) -> Config:
         ignore=_ignore(settings.pop("ignore", [])),
         languages=_languages(settings.pop("languages", [])),
         checks=_checks(settings.pop("checks", {})),
-        unknown_keys=tuple(settings),  # Last, when the known ones have been taken out.
+        unknown_keys=tuple(settings),  # This must come last, after the known keys have been popped.
     )
 
 
 def initialise(backend: Backend, settings: bytes = b"") -> bool:
-    """Make a folder a notebook, and say whether it was not one already."""
-    load_config(backend)
+    """Make a folder a notebook. Returns False if it was one already."""
+    load_config(backend)  # Refuse a newer format or bad settings before anything is written.
     with backend.lock():
         add_attributes(backend, DRIVER_ATTRIBUTES)
-        if is_new := backend.kind(dot_loom.CONFIG) is None:
+        is_new = backend.kind(dot_loom.CONFIG) is None
+        if is_new:
             backend.write({dot_loom.CONFIG: DEFAULT_CONFIG + settings})
     return is_new
 
 
 def add_attributes(backend: Backend, lines: list[str]) -> None:
-    """Append to `.gitattributes` the lines that it lacks, and see that revisions are marked."""
+    """Append the lines that `.gitattributes` lacks, and the line that protects revisions from git."""
     present = [line.split() for line in TextFile(backend.read_optional(ATTRIBUTES_PATH) or b"").lines()]
     added = [line for line in lines if line.split() not in [*present, [], HISTORY_ATTRIBUTES.split()]]
-    # The last line that fits a path wins, and revisions are Markdown files too.
+    # The revisions' line must come last: `*.md` matches them too, and git obeys the last match.
     if added or HISTORY_ATTRIBUTES.split() not in present:
         append_lines(backend, ATTRIBUTES_PATH, [*added, HISTORY_ATTRIBUTES])
 
 
 def append_lines(backend: Backend, path: str, lines: list[str]) -> None:
-    """Add lines to one of git's settings files, in that file's own style."""
+    """Add lines to one of git's settings files, in that file's encoding and with its line endings."""
     file = TextFile(backend.read_optional(path) or b"")
     gap = "\n" if file.text and not file.text.endswith(("\n", "\r")) else ""
     added = gap + "".join(line + "\n" for line in lines)

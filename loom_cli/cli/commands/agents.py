@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from typing import TYPE_CHECKING, Annotated, Unpack
 
 from loom_cli.cli import params
 from loom_cli.cli.params import argument, flag, option
 from loom_cli.cli.render import plain
 from loom_cli.cli.session import Session
+from loom_cli.workspace.discovery import find_root
 
 if TYPE_CHECKING:
     from types import ModuleType
@@ -96,12 +96,12 @@ def mcp(
     from loom_cli.agents.server import serve
 
     if host is not None:
-        from loom_cli.cli.hook import find_root
         from loom_cli.hosts import host_named
 
-        host_named(host)
+        host_named(host)  # Refuses an unknown host.
         if "root" in session.given:
-            session.given["root"] = find_root(session.given["root"], [os.getcwd()])
+            # `connect` wrote this path relative to the project, and the host may start in any folder.
+            session.given["root"] = find_root(".", session.given["root"])
     notebook, run_id = session.open_notebook(), session.setting("run")
     if session.out.can_ask():
         session.out.tell("Waiting for an MCP client on stdin. Ctrl-D stops the server.")

@@ -1,4 +1,4 @@
-"""Putting loom to work inside Claude Code, Codex, Gemini CLI and Cursor."""
+"""The commands that connect loom to a host, and take its events."""
 
 from __future__ import annotations
 
@@ -8,14 +8,17 @@ from loom_cli.cli import params
 from loom_cli.cli.params import argument, flag, option
 from loom_cli.cli.render import plain
 from loom_cli.cli.session import Session
+from loom_cli.hosts import NAMES
 
 if TYPE_CHECKING:
     from loom_cli.hosts.connect import Connection
 
+_HOST_CHOICES = f"{', '.join(NAMES[:-1])} or {NAMES[-1]}."
+
 
 def connect(
     session: Session,
-    host: Annotated[str, argument("HOST", "claude, codex, gemini or cursor.")],
+    host: Annotated[str, argument("HOST", _HOST_CHOICES)],
     check: Annotated[
         list[str] | None,
         option("--check", "COMMAND", "The command that shows whether work succeeded. Repeatable."),
@@ -76,4 +79,7 @@ def hook(
     """
     from loom_cli.cli.hook import HookProcess
 
-    HookProcess(session.given | ({} if host is None else {"host": host})).run()
+    options = dict(session.given)
+    if host is not None:
+        options["host"] = host
+    HookProcess(options).run()

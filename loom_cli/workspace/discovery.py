@@ -1,0 +1,62 @@
+"""Finds the notebook for a folder. The library, the command line, hooks and the MCP server all ask here.
+
+Every hook loads this module, so it imports little.
+"""
+
+from __future__ import annotations
+
+import os
+
+from loom_cli.errors import NotFoundError
+from loom_cli.workspace import dot_loom
+
+DEFAULT_FOLDER = "notebook"
+
+
+def is_notebook(folder: str) -> bool:
+    return os.path.isfile(os.path.join(folder, dot_loom.CONFIG))
+
+
+def nearest_notebook(start: str, named: str | None = None) -> str | None:
+    """Look in `start`, an absolute path, and then in each folder above it.
+
+    A folder fits if it is a notebook or has one in `notebook`. With `named`, it fits only if it has
+    one at that path. Hosts' settings name a notebook from the top of the project, while agents and
+    their hooks run in any folder below.
+    """
+    folder = start
+    while True:
+        places = [os.path.join(folder, named)] if named else [folder, os.path.join(folder, DEFAULT_FOLDER)]
+        for place in places:
+            if is_notebook(place):
+                return place
+        parent = os.path.dirname(folder)
+        if parent == folder:
+            return None
+        folder = parent
+
+
+def find_root(start: str, named: str | None = None) -> str:
+    """The nearest notebook, or else the one elsewhere in the git work tree. Raises NotFoundError."""
+    from loom_cli.hints import Command, Option, hint
+
+    try:
+        folder = os.path.abspath(start)
+    except OSError:
+        raise NotFoundError(
+            "The current folder no longer exists. Change to another"
+            + hint(", or use {}", Option("root"))
+            + "."
+        ) from None
+    root = nearest_notebook(folder, named)
+    if root is None and not named:
+        from loom_cli.workspace.repository_notebook import notebook_of_repository
+
+        root = notebook_of_repository(folder)
+    if root is None:
+        missing = f"notebook '{named}'" if named else "notebook"
+        raise NotFoundError(
+            f"There is no {missing} here or in a folder above."
+            + hint(" Run {}, or name one with {}.", Command("init"), Option("root"))
+        )
+    return root
