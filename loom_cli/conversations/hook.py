@@ -4,13 +4,9 @@ from __future__ import annotations
 
 import os
 
-from loom_cli.conversations.closing import close_finished
 from loom_cli.conversations.journal import Journal, Origin, name_of
 from loom_cli.conversations.lazy_notebook import LazyNotebook
 from loom_cli.conversations.local import FIRED, Local
-from loom_cli.conversations.naming import named_in
-from loom_cli.conversations.processes import host_process
-from loom_cli.conversations.tool_use import ToolUse
 from loom_cli.errors import InvalidInputError
 from loom_cli.hosts import sender
 from loom_cli.hosts.host import Event, Host, Json
@@ -50,9 +46,13 @@ class Hook:
     def tidy(self) -> None:
         """Close the conversations that are over, except after the frequent kinds of event."""
         if self._is_time_to_tidy:
+            from loom_cli.conversations.closing import close_finished
+
             close_finished(self._notebook)
 
     def _origin(self) -> Origin:
+        from loom_cli.conversations.processes import host_process
+
         return Origin(
             host=self._host.name,
             user=self._notebook.user,
@@ -68,6 +68,8 @@ class Hook:
         if event.kind == "prompt":
             return self._on_prompt(event, journal)
         if event.kind == "tool":
+            from loom_cli.conversations.tool_use import ToolUse
+
             return ToolUse(self._notebook, self._host, journal, event).handle()
         if event.kind == "reply":
             self._on_reply(event, journal)
@@ -89,6 +91,8 @@ class Hook:
         return self._notebook.briefs(journal, self._host).for_prompt(prompt, event.agent)
 
     def _on_reply(self, event: Event, journal: Journal) -> None:
+        from loom_cli.conversations.naming import named_in
+
         journal.touch()
         slugs = named_in(event.text, self._notebook.notes_folder, journal.state.aliases)
         if not journal.state.run.named.issuperset(slugs):
