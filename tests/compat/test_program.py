@@ -1,4 +1,4 @@
-"""A program written against 1.0.0 gets the answers that 1.0.0 gave it."""
+"""A program written against a release gets the answers that the release gave it."""
 
 import json
 import os
@@ -8,7 +8,6 @@ import sys
 import pytest
 from support import PROJECT
 
-KEPT = PROJECT / "tests/fixtures/release-1.0.0"
 # The differences that are more than an added key, and why no caller is hurt.
 EXPLAINED = {
     "/Notebook/write/defaults/kind": "None still gives a finding, unless a given header has a kind",
@@ -16,12 +15,17 @@ EXPLAINED = {
     "/tool read_note/2/properties/version/anyOf": "some hosts refuse a choice of types; both are still taken",
     "/64 export all.jsonl/output/files": "a change of title now leaves a record, which is a file",
     "/65 import all.jsonl --dry-run/output/unchanged": "the same",
+    "/loom attribute/options/--commit": "it may be repeated now, and one value means what it did",
 }
 pytestmark = pytest.mark.parametrize("part", ["commands", "library", "tools", "surface"])
 
 
-def answers(part, folder, variables):
-    command = [sys.executable, KEPT / "program.py", part]
+def kept_answers(release_name, part):
+    return json.loads((PROJECT / f"tests/fixtures/release-{release_name}/{part}.json").read_text())
+
+
+def answers(release_name, part, folder, variables):
+    command = [sys.executable, PROJECT / f"tests/fixtures/release-{release_name}/program.py", part]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, env=os.environ | variables)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
@@ -41,14 +45,13 @@ def breaks(old, new, place=""):
         yield f"{place}: {old!r} became {new!r}"
 
 
-def test_today_only_adds_to_the_answers(part, tmp_path):
-    kept = json.loads((KEPT / f"{part}.json").read_text())
-    broken = list(breaks(kept, answers(part, tmp_path, {})))
+def test_today_only_adds_to_the_answers(release_name, part, tmp_path):
+    broken = list(breaks(kept_answers(release_name, part), answers(release_name, part, tmp_path, {})))
     assert not broken, "\n".join(broken)
 
 
 def test_the_kept_answers_are_those_of_the_release(part, tmp_path, release):
-    given = answers(part, tmp_path, release)
+    given = answers(release.name, part, tmp_path, release.variables)
     if part == "surface":
         given["MissingExtraError"].pop("name_from", None)  # ImportError has it from Python 3.12 on.
-    assert given == json.loads((KEPT / f"{part}.json").read_text())
+    assert given == kept_answers(release.name, part)

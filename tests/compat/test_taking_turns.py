@@ -1,4 +1,4 @@
-"""A team upgrades one clone at a time, so the real 1.0.0 and today's code work on the same notebook."""
+"""A team upgrades one clone at a time, so each real release and today's code work on the same notebook."""
 
 import json
 import shutil
@@ -13,11 +13,11 @@ from loom_cli import Notebook
 
 @pytest.fixture
 def old(root, release):
-    return partial(Loom(root).json, env=release)
+    return partial(Loom(root).json, env=release.variables)
 
 
 def as_known_to(old, new):
-    """The keys of today's answer that 1.0.0 has too."""
+    """The keys of today's answer that the release has too."""
     return {key: new[key] for key in old}
 
 
@@ -47,6 +47,7 @@ def with_all_that_is_new(disk, root, loom, tmp_path):
         "start_chars = 900",
         "record_prompts = true",
         "use_gitignore = true",
+        'sensitivity = "high"',
     ):
         set_config(root, line)
     run = partial(loom, cwd=tmp_path)
@@ -71,10 +72,23 @@ def with_all_that_is_new(disk, root, loom, tmp_path):
         chat.shell("make test")
         chat.reply("As [pool] says.")
         if name == "ended":
+            run(
+                "write",
+                "Learned",
+                "--slug",
+                "learned",
+                "--body",
+                "A fact.",
+                env={"CLAUDE_CODE_SESSION_ID": name},
+            )
+            run("archive", "learned")
+        if name == "ended":
             chat.end()
     set_config(root, "holdout = 0.2")
     for folder in ("marks", "pending", "verdicts", "outcomes", "moves", "local/trash", "local/hooks"):
         assert any((root / ".loom" / folder).iterdir()), folder
+    records = [json.loads(path.read_text()) for path in root.glob(".loom/outcomes/*/*.json")]
+    assert any({"shown", "written", "hook_chars"} <= set(record) for record in records)
 
 
 @pytest.mark.usefixtures("with_all_that_is_new")
@@ -109,8 +123,29 @@ def test_a_change_by_the_release_keeps_what_it_does_not_know(old, loom):
     assert listed(old, "search", "deleted") == ["gone"]
 
 
+@pytest.mark.parametrize("release_name", ["4a1393c"], indirect=True)
+@pytest.mark.usefixtures("with_all_that_is_new")
+def test_the_last_release_and_today_judge_and_mark_in_turn(old, loom):
+    new = loom.json
+    (hooked,) = [run for run in new("runs")["results"] if run["shown"] and run["verdict"] == "success"]
+    assert [run["id"] for run in old("runs")["results"]] == [run["id"] for run in new("runs")["results"]]
+    for one, other, verdict, successes in [(old, new, "failure", 0), (new, old, "success", 1)]:
+        one("runs", hooked["id"], "--verdict", verdict)
+        assert other("runs", hooked["id"])["verdict"] == verdict
+        assert other("read", "pool")["success_count"] == successes
+        one("mark", "pool", "wrong", "--why", "The pool is larger now.")
+        assert len(other("read", "pool")["disputes"]) == 1
+        other("mark", "pool", "current")
+        assert one("read", "pool")["disputes"] == []
+    old("prune", "--older-than", "30d", "--yes")
+    old("trash", "restore", "gone")
+    assert new("runs", hooked["id"]) | {"judged_by": None} == hooked | {"judged_by": None}
+    assert (hooked["written"], new("stats")["hooks"]["runs"]) == (["learned"], 1)
+    assert listed(new, "search", "deleted") == ["gone"]
+
+
 def test_the_two_take_turns(root, loom, old):
-    """They share the caches in `.loom/local` too, which each must find foreign or true."""
+    """They also share the caches in `.loom/local`. Each must rebuild the other's, or read it correctly."""
     new = loom.json
     old("write", "Shared", "--slug", "n0", "--body", "word0")
     for turn, (one, other) in enumerate([(new, old), (old, new)] * 2, 1):
