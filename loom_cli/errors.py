@@ -1,4 +1,4 @@
-"""Every failure that a caller can cause or meet. Each message names a cause and a next step.
+"""The errors that loom raises. Each message names a cause and a next step.
 
 A message that names an option or a command is built with `hints.hint`.
 """
@@ -27,7 +27,7 @@ class InvalidInputError(LoomError, ValueError):
 
 
 class LimitError(InvalidInputError):
-    """Input past one of the stated limits."""
+    """Input that exceeds one of the stated limits."""
 
     code = "limit_exceeded"
 
@@ -39,7 +39,7 @@ class SecretError(InvalidInputError):
 
 
 class NotFoundError(LoomError, FileNotFoundError):
-    """No such notebook, note, revision, file or memory. `suggestions` holds near names."""
+    """No such notebook, note, revision, file or memory. `suggestions` holds similar names."""
 
     code = "not_found"
 
@@ -103,4 +103,5 @@ class MissingExtraError(LoomError, ImportError):
 
 
 def how_to_add(extra: str) -> str:
+    """The sentence that says how to install an optional extra."""
     return f"In loom's clone, run pip install '.[{extra}]', with pipx or uv tool if that installed loom."

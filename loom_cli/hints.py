@@ -2,9 +2,9 @@
 
     raise NotFoundError(f"There is no note '{slug}'." + hint(" See {}.", Command("list")))
 
-reads `loom list` on the command line, list_notes to a model and `list()` in the library. A surface
-that lacks one of a hint's names leaves that hint out. Join messages with `+`: an f-string or
-`join` keeps only the library's words.
+says `loom list` on the command line, list_notes to a model and `list()` in the library. These three
+are the surfaces. If a surface lacks an option or command that a hint names, the whole hint is left out.
+Join messages with `+`: an f-string or `join` would keep only the library's wording.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 
 class Option(NamedTuple):
-    """An argument by its keyword, perhaps with a value. `cli` is for where --keyword would be wrong."""
+    """An argument by its keyword, perhaps with a value. `cli` is its spelling if that is not --keyword."""
 
     keyword: str
     value: str | None = None
@@ -37,17 +37,18 @@ _METHODS = {"init": "Notebook.init", "import": "import_", "git setup": "git_setu
 
 
 class Surface:
-    """The library's wording. Other surfaces override the two names, with None for what they lack."""
+    """The library's wording. Other surfaces override `option` and `command`, giving None if they lack it."""
 
     def option(self, option: Option) -> str | None:
         return f"`{option.keyword}`" if option.value is None else f"`{option.keyword}={option.value!r}`"
 
     def command(self, command: Command) -> str | None:
         method = _METHODS.get(command.words) or command.words.replace("memory ", "memory() ")
-        return f"`{method.replace(' ', '.')}({f'{command.switch}=True' if command.switch else ''})`"
+        arguments = f"{command.switch}=True" if command.switch else ""
+        return f"`{method.replace(' ', '.')}({arguments})`"
 
     def word(self, text: str) -> str:
-        """Any text, as plain text in this surface's words."""
+        """A `Message` as plain text in this surface's wording. Other text is returned unchanged."""
         return (self._joined(text.parts) or "").strip() if isinstance(text, Message) else text
 
     def _joined(self, parts: tuple[Part, ...]) -> str | None:
@@ -57,10 +58,11 @@ class Surface:
                 pieces.append(self._joined(part.parts) or "")
             elif isinstance(part, str):
                 pieces.append(part)
-            elif name := self.option(part) if isinstance(part, Option) else self.command(part):
-                pieces.append(name)
             else:
-                return None
+                name = self.option(part) if isinstance(part, Option) else self.command(part)
+                if not name:
+                    return None
+                pieces.append(name)
         return "".join(pieces)
 
 
@@ -68,7 +70,10 @@ LIBRARY = Surface()
 
 
 class Message(str):
-    """Text in the library's words that remembers its parts. `str()` of it, or of its error, keeps them."""
+    """A string in the library's wording that keeps its parts, so that another surface can reword it.
+
+    `str(message)` keeps the parts, and so does `str(error)` for an error raised with one.
+    """
 
     parts: tuple[Part, ...]
 
@@ -92,7 +97,7 @@ class Message(str):
 
 
 def hint(template: str, *values: Option | Command | str) -> Message:
-    """`template` with a value for each `{}`. It is a literal: users' text goes in as a value."""
+    """Fill each `{}` of `template` with a value. Pass users' text as a value, never in the template."""
     first, *rest = template.split("{}")
     filled = Message(first, *(part for pair in zip(values, rest, strict=True) for part in pair))
     return Message(_Hint(filled.parts))

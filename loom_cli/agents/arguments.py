@@ -58,8 +58,9 @@ class Argument(NamedTuple):
         return not value.strip() or (value == "null" and str not in self.types)
 
     def read(self, name: str, sent: object) -> object:
-        fitting = sorted(self.types, key=lambda kind: kind is str)  # '["a"]' is a list, where one may be.
-        value = next((meant for kind in fitting if (meant := _READERS[kind](sent)) is not None), None)
+        # Text is tried last, so that '["a"]' is read as a list if the argument takes one.
+        readings = (_READERS[kind](sent) for kind in sorted(self.types, key=lambda kind: kind is str))
+        value = next((reading for reading in readings if reading is not None), None)
         if value is None:
             expected = _JSON_TYPES[self.types[0]].replace("array", "array of strings")
             raise InvalidInputError(
@@ -80,9 +81,8 @@ def arguments_of(function: Callable[..., Json], without: Collection[str]) -> dic
             found |= {name: Argument(_types(one.tool), one.about) for name, one in offered.items()}
         else:
             kind, about, *marks = get_args(annotations[parameter.name])
-            found[parameter.name] = Argument(
-                _types(kind), about, parameter.default is Parameter.empty, (*marks,)
-            )
+            is_required = parameter.default is Parameter.empty
+            found[parameter.name] = Argument(_types(kind), about, is_required, tuple(marks))
     return found
 
 
@@ -127,13 +127,16 @@ def _from_json(value: object) -> object:
 def _as_text(value: object) -> str | None:
     if isinstance(value, list) and len(value) == 1:
         value = value[0]
-    # A fraction has lost its spelling: 1.10 arrives as 1.1.
-    return value if isinstance(value, str) else str(value) if type(value) is int else None
+    if isinstance(value, str):
+        return value
+    # A float is refused, since its spelling is lost: 1.10 arrives as 1.1.
+    return str(value) if type(value) is int else None
 
 
 def _as_integer(value: object) -> int | None:
-    if isinstance(value, str) and (written := re.fullmatch(r"\s*([+-]?[0-9]{1,18})(?:\.0*)?\s*", value)):
-        return int(written[1])
+    if isinstance(value, str):
+        written = re.fullmatch(r"\s*([+-]?[0-9]{1,18})(?:\.0*)?\s*", value)
+        return int(written[1]) if written else None
     if isinstance(value, float) and value.is_integer():
         return int(value)
     return value if type(value) is int else None
@@ -145,15 +148,17 @@ def _as_boolean(value: object) -> bool | None:
 
 
 def _as_texts(value: object) -> list[str] | None:
-    is_json = isinstance(value, str) and value.lstrip().startswith(("[", "{"))
-    if is_json and not isinstance(value := _from_json(value), list):
-        return None  # Taken as one item, it would silently match nothing.
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        value = _from_json(value)
+        if not isinstance(value, list):
+            return None  # Broken JSON, taken as one item, would silently match nothing.
     items = [_as_text(item) for item in (value if isinstance(value, list | tuple) else [value])]
     return None if None in items else [item for item in items if item and item.strip()]
 
 
 def _as_pairs(value: object) -> dict[str, str] | None:
-    if not isinstance(value := _from_json(value), Mapping):
+    value = _from_json(value)
+    if not isinstance(value, Mapping):
         return None
     pairs = {
         str(key): json.dumps(item) if isinstance(item, bool | float) else _as_text(item)

@@ -17,6 +17,8 @@ TextOffset = Annotated[int, "The character to start at, to go on after a cut.", 
 
 
 class Page:
+    """One page of a listing. It ends early if its JSON would be longer than `OUTPUT_CHARS`."""
+
     def __init__(self, limit: int, offset: int) -> None:
         self._limit = min(limit, 1000)
         self._offset = offset
@@ -29,7 +31,8 @@ class Page:
         page: list[Json] = []
         size = 0
         for result in results[self._offset : self._offset + self._limit]:
-            size += len(json.dumps(shown := show(result), ensure_ascii=False))
+            shown = show(result)
+            size += len(json.dumps(shown, ensure_ascii=False))
             if page and size > OUTPUT_CHARS:
                 break
             page.append(shown)

@@ -56,7 +56,7 @@ def serve(
 
 
 def _end_on_signals(close: Callable[[], None]) -> None:
-    """Clients stop a server with a signal, and the thread that reads stdin cannot be cancelled."""
+    """Close and exit at once when a client sends a signal: the thread reading stdin cannot be cancelled."""
 
     def end(number: int) -> None:
         try:
@@ -66,7 +66,8 @@ def _end_on_signals(close: Callable[[], None]) -> None:
 
     for name in ("SIGTERM", "SIGINT", "SIGHUP"):
         with suppress(AttributeError, NotImplementedError, RuntimeError):  # On Windows, or in a thread.
-            asyncio.get_running_loop().add_signal_handler(number := getattr(signal, name), end, number)
+            number = getattr(signal, name)
+            asyncio.get_running_loop().add_signal_handler(number, end, number)
 
 
 async def _serve(tools: Sequence[Tool], runs: ServerRuns) -> None:
@@ -89,7 +90,7 @@ async def _serve(tools: Sequence[Tool], runs: ServerRuns) -> None:
     async def call(name: str, arguments: Json | None, params: Any) -> str:
         with runs.for_call(params.meta):
             result = await by_name[name].acall(arguments)
-        # A file name may hold a byte that is not text, which the wire cannot carry.
+        # A file name may hold bytes that are not UTF-8, which the protocol cannot carry.
         return json.dumps(result, ensure_ascii=False).encode(errors="replace").decode()
 
     async def list_tools(_context: Any, _params: Any) -> types.ListToolsResult:
@@ -99,7 +100,8 @@ async def _serve(tools: Sequence[Tool], runs: ServerRuns) -> None:
         if params.name not in by_name:
             unknown = f"There is no tool `{params.name[:100]}`. Use one of {', '.join(by_name)}."
             raise MCPError(types.INVALID_PARAMS, unknown)
-        result = json.loads(text := await call(params.name, params.arguments, params))
+        text = await call(params.name, params.arguments, params)
+        result = json.loads(text)
         content = types.TextContent(type="text", text=text)
         return types.CallToolResult(content=[content], structured_content=result, is_error="error" in result)
 
@@ -121,7 +123,8 @@ async def _serve(tools: Sequence[Tool], runs: ServerRuns) -> None:
         if not f"{params.uri}/".startswith(_BRIEF + "/"):
             raise MCPError(types.INVALID_PARAMS, f"There is no such resource. Read {_BRIEF}.")
         task = unquote(str(params.uri)[len(_BRIEF) + 1 :])
-        if "error" in (brief := json.loads(await call("get_context", {"task": task}, params))):
+        brief = json.loads(await call("get_context", {"task": task}, params))
+        if "error" in brief:
             raise MCPError(types.INTERNAL_ERROR, brief["error"]["message"])
         text = types.TextResourceContents(uri=params.uri, text=brief["text"], mime_type=_MARKDOWN)
         return types.ReadResourceResult(contents=[text])

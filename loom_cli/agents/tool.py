@@ -35,7 +35,7 @@ class Tool:
         return self._handler(arguments, context)
 
     async def acall(self, arguments: Mapping[str, Any] | str | None = None, context: Any = None) -> Json:
-        """The same on a worker thread, within the calling task's run."""
+        """Call the tool on a worker thread, within the calling task's run."""
         import asyncio
 
         from loom_cli.embedding.awaiting import on_this_loop
@@ -45,7 +45,7 @@ class Tool:
 
 
 class Call(NamedTuple):
-    """What the host decides for one call. A tool's function takes this first."""
+    """The parts of a call that the model cannot choose. A tool's function takes this first."""
 
     nb: Notebook
     scope: Scope | None
@@ -73,14 +73,17 @@ def tool(
     destructive: bool = False,
     without_filters: Collection[str] = (),
 ) -> Callable[[Callable[..., Json]], Declared]:
-    """Declare a tool by its function's name, docstring and signature. Hints at `command` name it."""
+    """Declare a tool by its function's name, docstring and signature.
+
+    `command` is the matching command. A hint that names that command will name this tool instead.
+    """
     return lambda function: Declared(
         function, arguments_of(function, without_filters), command, read_only, destructive
     )
 
 
 class _ForAModel(Surface):
-    """Only the arguments of the tool that was called, and only the tools that are offered."""
+    """Wording whose hints name only the called tool's arguments, and the tools that are offered."""
 
     def __init__(self, called: Declared, offered: Sequence[Declared]) -> None:
         self._arguments = called.arguments
@@ -97,9 +100,9 @@ class _ForAModel(Surface):
 
 
 def offer(offered: Sequence[Declared], notebook: Notebook, scope: Scope | None) -> list[Tool]:
-    """The tools on a notebook, for a model that has these and no others."""
+    """Bind tools to a notebook. Their hints assume that the model has these tools and no others."""
     if isinstance(scope, str):
-        notebook.memory(scope)  # A bad scope is the host's mistake, to be raised now.
+        notebook.memory(scope)  # A bad scope is the caller's mistake, so raise now and not in a call.
 
     def bound(one: Declared) -> Tool:
         name, wording = one.function.__name__, _ForAModel(one, offered)
@@ -109,7 +112,8 @@ def offer(offered: Sequence[Declared], notebook: Notebook, scope: Scope | None) 
                 keywords = read_arguments(name, one.arguments, sent)
                 with overheard() as warnings:
                     output = one.function(Call(notebook, scope, context), **keywords)
-                output |= {"warnings": [*output.get("warnings", ()), *warnings]} if warnings else {}
+                if warnings:
+                    output["warnings"] = [*output.get("warnings", ()), *warnings]
                 return dict(as_data(output, wording))
             except LoomError as error:
                 return {"error": {"code": error.code, "message": wording.word(str(error))[:2000]}}

@@ -46,7 +46,8 @@ def given_text(body: str | None, file: str | None) -> str | None:
         raise InvalidInputError(
             f"{source} is not text. Give a text file, or store it with `loom files write`."
         )
-    if not (text := TextFile(data).text).strip():
+    text = TextFile(data).text
+    if not text.strip():
         raise _empty(source)
     return text
 
@@ -57,10 +58,11 @@ def _empty(source: str) -> InvalidInputError:
 
 @contextmanager
 def required_text(out: Output, body: str | None, file: str | None) -> Iterator[str]:
-    """As `given_text`, else piped input, else what the user writes in an editor."""
+    """The text of --body or --file, or else piped input, or else what the user writes in an editor."""
     if body is None and file is None and not sys.stdin.isatty():
         file = "-"
-    if (text := given_text(body, file)) is None:
+    text = given_text(body, file)
+    if text is None:
         with edited(out, "") as text:
             yield text
     else:
@@ -70,7 +72,7 @@ def required_text(out: Output, body: str | None, file: str | None) -> Iterator[s
 
 @contextmanager
 def keeping_refused(text: str | None, file: str | None) -> Iterator[None]:
-    """What a pipe gave cannot be had again, so it is kept if the block refuses it for a secret."""
+    """If the block refuses piped text for holding a secret, save it: a pipe cannot be read twice."""
     try:
         yield
     except SecretError as error:
@@ -99,7 +101,7 @@ def edited(out: Output, text: str) -> Iterator[str]:
 
 
 def _draft(text: str) -> str:
-    """A file outside the notebook that only this account can read."""
+    """Save text outside the notebook, in a file that only this account can read. Return its path."""
     import tempfile
 
     descriptor, draft = tempfile.mkstemp(prefix="loom-", suffix=".md")
@@ -122,7 +124,8 @@ def _run_editor(path: str) -> None:
         status = subprocess.call(arguments, env=environment, stdout=sys.stderr)
     else:
         quoted = f'"{path}"' if IS_WINDOWS else shlex.quote(path)
-        status = subprocess.call(f"{editor} {quoted}", shell=True, stdout=sys.stderr)  # As git does.
+        # git also runs the editor through a shell, so a value that works for git works here.
+        status = subprocess.call(f"{editor} {quoted}", shell=True, stdout=sys.stderr)
     if status:
         raise InvalidInputError(
             f"The editor `{editor}` ended with status {status}; nothing is saved. Check EDITOR."

@@ -16,11 +16,11 @@ from loom_cli.errors import InvalidInputError
 _STOPPING = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT") if hasattr(signal, name)
 ]
-_ONLY_PASSED = [getattr(signal, name) for name in ("SIGUSR1", "SIGUSR2") if hasattr(signal, name)]
+_FORWARDED_ONLY = [getattr(signal, name) for name in ("SIGUSR1", "SIGUSR2") if hasattr(signal, name)]
 
 
 class Ending(NamedTuple):
-    """`success` is None if the command was stopped or never started: that says nothing of the notes."""
+    """`success` is None if the command was stopped or never started, which is no verdict on the notes."""
 
     status: int
     success: bool | None
@@ -35,8 +35,8 @@ def run_child(out: Output, command: Sequence[str], variables: Mapping[str, str])
         if child and not _came_from_keyboard(number):
             child.send_signal(number)
 
-    for number in _STOPPING + _ONLY_PASSED:
-        # What nohup has us ignore, the child is to ignore too.
+    for number in _STOPPING + _FORWARDED_ONLY:
+        # A signal that is ignored, as under nohup, gets no handler, so that the child ignores it too.
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, pass_on)
     try:
@@ -48,19 +48,22 @@ def run_child(out: Output, command: Sequence[str], variables: Mapping[str, str])
     except OSError as error:
         out.tell(f"Cannot run '{command[0]}': {error.strerror}. Check its name and PATH.")
         return Ending(127 if isinstance(error, FileNotFoundError) else 126, None)
+    # Signals that came while the child was starting have not been passed on yet.
     early, child = list(received), started
     for number in early:
         child.send_signal(number)
     status = child.wait()
+    # A negative status is the number of the signal that ended the child. Shells report 128 plus that.
+    exit_code = 128 - status if status < 0 else status
     stopped = {*received, -status} & {*_STOPPING, getattr(signal, "SIGKILL", signal.SIGTERM)}
-    return Ending(128 - status if status < 0 else status, None if stopped else status == 0)
+    return Ending(exit_code, None if stopped else status == 0)
 
 
 def _came_from_keyboard(number: int) -> bool:
     """A terminal signals its whole foreground group, so the child has it already."""
     if sys.platform == "win32":
         return number == signal.SIGINT
-    else:  # noqa: RET505 - mypy reads only this form as a choice of platform.
+    else:  # noqa: RET505 - mypy needs the `else` to see a platform check.
         try:
             with open("/dev/tty", "rb") as terminal:
                 in_front = os.tcgetpgrp(terminal.fileno()) == os.getpgrp()

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from loom_cli.errors import InvalidInputError
 
 IS_WINDOWS = os.name == "nt"
-# cmd.exe has no escape for % inside quotes, but it does not look again at what a variable gave.
+# cmd.exe cannot escape % inside quotes. This variable holds one, and its value is not expanded again.
 _PERCENT = "LOOM_PERCENT"
 
 
@@ -33,7 +33,7 @@ def prepared(command: Sequence[str], variables: Mapping[str, str]) -> tuple[str 
 
 
 def find_program(name: str) -> str | None:
-    """Before Python 3.12, `which` tries Windows' endings only on a name without a folder."""
+    """Before Python 3.12, `which` tries the extensions in PATHEXT only on a name without a folder."""
     endings = os.environ.get("PATHEXT", "").split(";") if os.path.dirname(name) else []
     return next(filter(None, (shutil.which(name + ending) for ending in (*endings, ""))), None)
 

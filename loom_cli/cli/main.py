@@ -23,14 +23,16 @@ _EXIT_CODES: dict[type[errors.LoomError], int] = {
 
 def main() -> None:
     if sys.getfilesystemencoding() != "utf-8":
-        # Under an ASCII or Latin-1 locale, Python could not name a notebook's files.
+        # Under an ASCII or Latin-1 locale, Python cannot encode every file name. Restart in UTF-8 mode.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", "-P", "-m", "loom_cli", *sys.argv[1:]])
-    # Collecting during imports, and tearing the interpreter down, are a fifth of a short command.
+    # Garbage collection during imports and the interpreter's shutdown take a fifth of a short command.
+    # So collect less often, and leave through `os._exit`.
     gc.set_threshold(100_000, 50, 100)
     if "hook" in sys.argv:
         from loom_cli.cli.hook import HookProcess, hook_options
 
-        if (options := hook_options(sys.argv[1:])) is not None:
+        options = hook_options(sys.argv[1:])
+        if options is not None:
             HookProcess(options).run()
     from contextlib import suppress
 

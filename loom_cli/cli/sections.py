@@ -1,6 +1,6 @@
 """Which commands there are, and where each one's function is."""
 
-# Heading in the help, module in `commands`, and its commands.
+# Each row is a heading in the help, a module in `commands`, and that module's commands.
 SECTIONS = (
     ("Notes", "notes", "init write read list update tags"),
     ("History", "history", "versions diff restore archive unarchive"),
@@ -24,7 +24,7 @@ GROUPS = {
     "git": "setup",
     "trash": "list restore empty",
 }
-# What other tools call a command. These are only suggested, so that each command has one name.
+# Other tools' names for loom's commands. They lead to a suggestion and are not aliases.
 OTHER_WORDS = {
     "read": "show get cat view open",
     "write": "add new note create save",
@@ -37,7 +37,7 @@ OTHER_WORDS = {
     "doctor": "status check",
     "sync": "push pull",
 }
-# By group, the commands that only programs call, each with its module.
+# The commands that only programs call, each with its module. The key is the group, or "" for the top level.
 HIDDEN = {"": {"complete": "completion"}, "git": {"merge-driver": "sharing"}}
 # The heading of the options that every command takes.
 SHARED = "Shared options"

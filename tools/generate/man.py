@@ -12,7 +12,7 @@ from loom_cli import __version__
 from loom_cli.cli.help import manual
 from tools.generate.tree import NOTICE, Commands
 
-_RELEASE_DATE = "2026-12-25"
+_RELEASE_DATE = "2026-12-29"
 _SPECIAL = {"\\": r"\e", "-": r"\-", "'": r"\(aq", "`": r"\(ga", "~": r"\(ti", "^": r"\(ha"}
 
 
@@ -25,7 +25,7 @@ def _bold(text: str) -> str:
 
 
 def _guarded(line: str) -> str:
-    """A line that starts with a dot would be a request."""
+    """Escape a leading dot, which roff would read as a command."""
     return r"\&" + line if line.startswith(".") else line
 
 
@@ -37,9 +37,8 @@ def _filled(roff: str) -> list[str]:
 
 def _prose(text: str) -> list[str]:
     """Help text, in which only `code` is marked up."""
-    return _filled(
-        "".join((_bold if odd % 2 else _escaped)(part) for odd, part in enumerate(text.split("`")))
-    )
+    parts = [_bold(part) if index % 2 else _escaped(part) for index, part in enumerate(text.split("`"))]
+    return _filled("".join(parts))
 
 
 def _verbatim(lines: list[str]) -> list[str]:
@@ -53,7 +52,7 @@ def _page(name: str, section: int, summary: str, body: list[str], related: list[
     ]
     head += [".SH NAME", *_filled(_escaped(f"{name} - {summary[0].lower()}{summary[1:].rstrip('.')}"))]
     lines = [*head, *body, ".SH SEE ALSO", *_filled(", ".join(map(_escaped, related)))]
-    # A heading starts a paragraph by itself.
+    # A heading already starts a paragraph, so a .PP straight after one is dropped.
     kept = [
         now for before, now in zip(["", *lines], lines, strict=False) if (before[:3], now) != (".SH", ".PP")
     ]

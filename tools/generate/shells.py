@@ -11,7 +11,7 @@ from loom_cli.cli.app import Group
 from loom_cli.cli.help import is_option, manual
 from tools.generate.tree import NOTICE, Commands
 
-# What completes a parameter, by its metavar. The shells themselves know the last three.
+# Which values complete a parameter, by its metavar. The shell supplies the last three, and loom the others.
 _SORTS = {
     **dict.fromkeys(("NOTE", "OLD_NOTE", "NEW_NOTE", "ANSWER", "PATH_OR_NOTE"), "note"),
     **{

@@ -22,8 +22,8 @@ About = Annotated[
 
 _KINDS = "One of finding, decision, summary, artifact, plan, note; or another."
 _PROPERTY_CHARS = 1500
-_FOR_PROGRAMS = ("id", "path", "created_at", "updated_at", "passage", "explain", "last_cited_at", "body")
-_OF_A_CANDIDATE = (
+_HIDDEN_KEYS = ("id", "path", "created_at", "updated_at", "passage", "explain", "last_cited_at", "body")
+_SIMILAR_NOTE_KEYS = (
     "slug",
     "title",
     "author",
@@ -35,7 +35,7 @@ _OF_A_CANDIDATE = (
     "outdated",
     "disputes",
 )
-_ONLY_IF_ANY = (
+_HIDDEN_IF_EMPTY = (
     "disputes",
     "helpful_count",
     "properties",
@@ -47,29 +47,33 @@ _ONLY_IF_ANY = (
 )
 
 
-def _brief(note: NoteInfo) -> Json:
+def _compact(note: NoteInfo) -> Json:
     """A note without the keys that would only use up a model's context."""
     shown = {
-        key: value for key, value in note.to_dict().items() if key not in _FOR_PROGRAMS and value is not None
+        key: value for key, value in note.to_dict().items() if key not in _HIDDEN_KEYS and value is not None
     }
     shown |= {"tags": note.tags[:30], **_properties(note)}
-    return {key: value for key, value in shown.items() if value or key not in _ONLY_IF_ANY}
+    return {key: value for key, value in shown.items() if value or key not in _HIDDEN_IF_EMPTY}
 
 
 def _properties(note: NoteInfo) -> Json:
-    """Those that have a value, as far as there is room. One long value does not keep out the rest."""
+    """The properties that have a value and fit the budget. A long one is skipped, and later ones may fit."""
     kept, left_out, room = {}, 0, _PROPERTY_CHARS
     for key, value in note.properties.items():
-        if value and (size := len(key) + len(str(value))) <= room:
-            kept[key], room = value, room - size
-        elif value:
+        if not value:
+            continue
+        size = len(key) + len(str(value))
+        if size <= room:
+            kept[key] = value
+            room -= size
+        else:
             left_out += 1
     return {"properties": kept, "properties_left_out": left_out}
 
 
 def _found(page: Page, notes: Listing[Any], filters: Filters) -> Json:
-    """A filter that was only a guess, such as the kind "any", must not pass for an empty notebook."""
-    output = page.of(notes.results, notes.skipped, _brief)
+    """A page of notes. If it is empty, a hint names the filters: models guess values such as kind "any"."""
+    output = page.of(notes.results, notes.skipped, _compact)
     narrowing = [f"`{name}`" for name, value in filters.items() if value and name != "include_archived"]
     if narrowing and not notes.results:
         output["hint"] = (
@@ -112,7 +116,7 @@ def read_note(
     For one section of a long note, give `slug#Heading`.
     """
     found = call.nb.read(note, version=version, lines=lines)
-    return _brief(found) | text_page("body", found.body, offset)
+    return _compact(found) | text_page("body", found.body, offset)
 
 
 @tool("list", read_only=True)
@@ -145,10 +149,12 @@ def write_note(
     """
     note = call.nb.write(title, body, kind=kind, tags=tags, namespace=namespace, about=about)
     nearest = []
-    with suppress(LoomError):  # The note is saved, whatever becomes of this.
+    with suppress(LoomError):  # The note is saved, so a failure here must not fail the call.
         nearest = call.nb.similar(note.slug, limit=3).results
-    shown = [{key: value for key, value in _brief(one).items() if key in _OF_A_CANDIDATE} for one in nearest]
-    return _brief(note) | {"similar": shown}
+    shown = [
+        {key: value for key, value in _compact(one).items() if key in _SIMILAR_NOTE_KEYS} for one in nearest
+    ]
+    return _compact(note) | {"similar": shown}
 
 
 @tool("similar", read_only=True)
@@ -197,7 +203,7 @@ def update_note(
         raise InvalidInputError(
             "`body` is blank. Leave it out to keep the text" + hint(", or use {}", Command("archive")) + "."
         )
-    return _brief(
+    return _compact(
         call.nb.update(
             note,
             body,
@@ -226,13 +232,13 @@ def mark_note(
     """Say whether anyone's note was helpful or is wrong, once you know. A helpful note ranks higher for
     such searches, and a wrong one is shown with your reason. The note itself does not change.
     """
-    return _brief(call.nb.mark(note, verdict, why=why, query=query))
+    return _compact(call.nb.mark(note, verdict, why=why, query=query))
 
 
 @tool("archive", destructive=True)
 def archive_note(call: Call, note: Note) -> Json:
     """Take an outdated note of yours out of listings and search. It stays readable."""
-    return _brief(call.nb.archive(note))
+    return _compact(call.nb.archive(note))
 
 
 @tool("versions", read_only=True)
@@ -250,7 +256,7 @@ def ask_question(
     tags: Tags = None,
 ) -> Json:
     """Leave a question that you cannot answer for another agent or a person. It does not wait for a reply."""
-    return _brief(call.nb.ask(title, body, tags=tags))
+    return _compact(call.nb.ask(title, body, tags=tags))
 
 
 @tool("answer")
@@ -262,7 +268,7 @@ def answer_question(
     """Answer anyone's question. The answer becomes a note of yours, and the question is marked as
     answered.
     """
-    return _brief(call.nb.answer(question, body))
+    return _compact(call.nb.answer(question, body))
 
 
 @tool("questions", read_only=True, without_filters=["kind"])

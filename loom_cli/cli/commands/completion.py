@@ -32,12 +32,12 @@ def complete(
     ],
     words: Annotated[list[str] | None, argument("WORD", "The command line so far, after --.")] = None,
 ) -> None:
-    """Print the values of a sort, one to a line. The completion scripts call this.
+    """Print the values that can be completed, one to a line. The completion scripts call this.
 
     Examples:
       loom complete tag -- loom --root notebook list --tag
     """
-    # An option may stand as "--root DIR" or "--root=DIR".
+    # An option may be written as "--root DIR" or "--root=DIR".
     parts = [
         part for word in words or () for part in (word.split("=", 1) if word.startswith("--") else [word])
     ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from base64 import b64encode
 from typing import TYPE_CHECKING, Annotated
 
 from loom_cli import limits
@@ -82,9 +83,8 @@ def edit(
         note = notebook.read_for_update(path)
         with edited(session.out, note.body) as text:
             saved = notebook.update(note.slug, text, if_match=note.etag)
-        session.out.done(
-            saved, saved.slug, f"{'No change to' if saved.etag == note.etag else 'Updated'} {saved.slug}"
-        )
+        outcome = "No change to" if saved.etag == note.etag else "Updated"
+        session.out.done(saved, saved.slug, f"{outcome} {saved.slug}")
     elif new is None:
         raise InvalidInputError("NEW is missing. Give the new text, or '' to delete the old.")
     else:
@@ -106,8 +106,6 @@ def files_read(session: Session, path: Path) -> None:
         data = notebook.files.read_bytes(path)
     result = {"path": path, "content": None if is_binary(data) else TextFile(data).text}
     if session.out.as_json and result["content"] is None:
-        from base64 import b64encode
-
         result["base64"] = b64encode(data).decode()
     session.out.emit(result, lambda: plain.exact(data), lambda views: views.text(result["content"]))
 
@@ -121,7 +119,8 @@ def files_write(session: Session, path: Path, body: params.Body = None, file: pa
     """
     files = session.open_notebook().files
     data = given_bytes(body, file, limits.FILE_BYTES)
-    if (content := body if data is None else data) is None:
+    content = body if data is None else data
+    if content is None:
         raise InvalidInputError("There is no content. Give --body, or --file (with - for stdin).")
     entry = files.write(path, content)
     session.out.done(entry, entry.path, f"Wrote {entry.path}")
@@ -150,7 +149,7 @@ def files_glob(
 
 
 def _print_entries(session: Session, entries: Listing[FileEntry]) -> None:
-    rows = [(entry.path + "/" * (entry.type == "folder"), entry.size) for entry in entries]
+    rows = [(entry.path + ("/" if entry.type == "folder" else ""), entry.size) for entry in entries]
     session.out.emit(entries, lambda: plain.rows(row[:1] for row in rows), lambda views: views.files(rows))
 
 

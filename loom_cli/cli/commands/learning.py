@@ -1,10 +1,11 @@
-"""Runs, their outcomes, and pruning by them."""
+"""Runs, verdicts and marks, and the statistics and pruning that rest on them."""
 
 from __future__ import annotations
 
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Unpack
 
+import loom_cli
 from loom_cli.cli import params
 from loom_cli.cli.params import argument, flag, option
 from loom_cli.cli.render import plain
@@ -24,7 +25,7 @@ def run(
     session: Session,
     command: Annotated[list[str], argument("COMMAND", "The program and its arguments, after --.")],
 ) -> int:
-    """Run a command, and credit the notes it read with its outcome.
+    """Run a command, and credit the notes it read with its verdict.
 
     The command gets a fresh LOOM_RUN, and exit status 0 is a success. loom exits with the
     command's status. An interrupted run is not attributed.
@@ -64,10 +65,10 @@ def attribute(
         option("--commit", "REV", "Judge the pending runs that made this commit or range. Repeatable."),
     ] = None,
 ) -> None:
-    """Credit the notes a run read with its outcome.
+    """Give a run its verdict, and credit the notes that it read.
 
-    Each gains one citation, and one success if it was one. The run's log is then emptied. A
-    pending run gets its outcome later, when CI judges one of its commits in any clone.
+    Each note gains one citation, and one success if the run succeeded. The run's log is then emptied.
+    A pending run gets its verdict later, when CI judges one of its commits in any clone.
 
     Examples:
       loom --run job-17 attribute --success
@@ -86,14 +87,12 @@ def attribute(
 
 
 def _attributed(result: Attribution, success: bool) -> str:
-    from loom_cli.runs.current import Deferred
-    from loom_cli.runs.verdicts import Judgement
-
-    notes, outcome = count(len(result.notes), "note"), "successful" if success else "failed"
-    if isinstance(result, Judgement):
+    notes = count(len(result.notes), "note")
+    outcome = "successful" if success else "failed"
+    if isinstance(result, loom_cli.Judgement):
         commits, here = count(len(result.commits), "commit"), count(len(result.runs), "run")
         return f"Judged {commits} as {outcome}: {here} here, and any that a sync brings later."
-    if isinstance(result, Deferred):
+    if isinstance(result, loom_cli.Deferred):
         return f"The run waits for a verdict, with {notes} and {count(len(result.commits), 'commit')}."
     return f"Cited {notes} in a {outcome} run."
 
@@ -130,7 +129,7 @@ def runs(
     verdict: Annotated[
         str | None,
         option(
-            "--verdict", "VERDICT", "success, failure or none. It is given to the run, or narrows the list."
+            "--verdict", "VERDICT", "success, failure or none. With ID it sets the verdict, else it filters."
         ),
     ] = None,
     limit: Annotated[int, option("--limit", "N", "At most this many.")] = 50,
@@ -234,7 +233,8 @@ def prune(
 
 
 def _confirm_prune(session: Session, plan: PruneResult) -> bool:
-    for slug in (taken := plan.deleted + plan.archived)[:20]:
+    taken = plan.deleted + plan.archived
+    for slug in taken[:20]:
         session.out.tell(f"  {slug}")
     if len(taken) > 20:
         session.out.tell(f"  and {len(taken) - 20:,} more, which --dry-run lists")

@@ -75,9 +75,10 @@ def write(
         )
     session.out.emit(note, lambda: plain.line(note.slug))
     if session.out.at_terminal():
-        with suppress(LoomError):  # The note is saved, whatever becomes of this.
-            for other in (one for one in notebook.similar(note.slug, limit=3) if one.near_copy):
-                session.out.tell(f"This is a near copy of {other.slug}. `loom supersede` keeps only one.")
+        with suppress(LoomError):  # The note is saved, so a failure here must not fail the command.
+            for other in notebook.similar(note.slug, limit=3):
+                if other.near_copy:
+                    session.out.tell(f"This is a near copy of {other.slug}. `loom supersede` keeps only one.")
 
 
 def read(
@@ -101,7 +102,8 @@ def read(
     """
     with session.in_run() as notebook:
         with_counts = not session.out.is_plain()
-        found = (notebook.read if with_counts else notebook.read_text)(note, version=version, lines=lines)
+        read_note = notebook.read if with_counts else notebook.read_text
+        found = read_note(note, version=version, lines=lines)
     if found.superseded_by and not with_counts:
         session.out.warn(f"This note is superseded by {found.superseded_by}.")
     if found.answered_by and not with_counts:

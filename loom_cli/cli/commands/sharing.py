@@ -37,7 +37,7 @@ def sync(
       loom sync --pull
     """
     if session.out.at_terminal():
-        session.out.tell("Syncing...")  # Not a bar, which would draw over git's request for a password.
+        session.out.tell("Syncing...")  # A progress bar would draw over git's password prompt.
     confirm = partial(_confirm_push, session) if session.out.can_ask() else None
     result = session.open_notebook().sync(message=message, push_all=push_all, pull=pull, confirm=confirm)
     session.out.emit(result, lambda: plain.synced(result))

@@ -24,10 +24,10 @@ Examples:
   loom trash restore old-deploy-plan
 """
 
-Whose = Annotated[str | None, option("--scope", "SCOPE", "The scope of the memory that is meant.")]
+MemoryScope = Annotated[str | None, option("--scope", "SCOPE", "The scope of the memory that is meant.")]
 
 
-def _text(value: str | None) -> str | None:
+def _text_or_stdin(value: str | None) -> str | None:
     return given_text(None, "-") if value == "-" else value
 
 
@@ -58,7 +58,7 @@ def similar(
         session.out.emit(groups, lambda: plain.rows(slugs), lambda views: views.trust.groups(groups))
         return
     if note is None:
-        notes = notebook.similar(text=_text(text) or "", limit=limit, **filters)
+        notes = notebook.similar(text=_text_or_stdin(text) or "", limit=limit, **filters)
     else:
         notes = notebook.similar(note, text=text, limit=limit, **filters)
     session.out.emit(notes, lambda: plain.similar(notes), lambda views: views.trust.similar(notes))
@@ -81,10 +81,10 @@ def redact(
       loom redact deploy-steps
       loom redact deploy-steps --text "correct horse"
     """
-    result = session.open_notebook().redact(note, text=_text(text), force=force)
+    result = session.open_notebook().redact(note, text=_text_or_stdin(text), force=force)
     summary = f"Redacted {count(len(result.changed), 'file')}."
-    is_partial = note is None and text is None
-    if is_partial:
+    only_records = note is None and text is None
+    if only_records:
         summary += (
             " Only records were checked: name a note to redact it. `loom doctor` lists those that need it."
         )
@@ -94,7 +94,7 @@ def redact(
     session.out.emit(
         result, lambda: plain.line(summary) if session.out.at_terminal() else plain.rows(zip(result.changed))
     )
-    if (is_partial or not result.changed) and session.out.is_plain():
+    if (only_records or not result.changed) and session.out.is_plain():
         session.out.tell(summary)
     for warning in result.warnings:
         session.out.warn(warning)
@@ -117,7 +117,7 @@ def trash_restore(
     session: Session,
     name: Annotated[str, argument("DELETED", "A note's slug or title, a path, a memory's key, or an id.")],
     to: Annotated[str | None, option("--to", "SLUG", "Another slug or path, if its own is taken.")] = None,
-    scope: Whose = None,
+    scope: MemoryScope = None,
 ) -> None:
     """Bring back a note with its history and counts, or a file or memory.
 
@@ -135,7 +135,7 @@ def trash_restore(
 def trash_empty(
     session: Session,
     name: Annotated[str | None, argument("DELETED", "Only this. Default: everything.")] = None,
-    scope: Whose = None,
+    scope: MemoryScope = None,
     yes: Annotated[bool, flag("--yes", "Do not ask first.", "-y")] = False,
 ) -> None:
     """Delete what is in the trash, for good.

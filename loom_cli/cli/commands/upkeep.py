@@ -1,4 +1,4 @@
-"""Keeping a notebook in order."""
+"""Pinning, superseding and moving notes, their links, and checking the notebook."""
 
 from __future__ import annotations
 

@@ -18,7 +18,8 @@ _STYLES = {"created": "good", "changed": "yellow", "deleted": "bad"}
 
 
 def connection(result: Connection, is_removal: bool) -> None:
-    title, verb = host_named(result.host).title, "disconnect" if is_removal else "connect"
+    title = host_named(result.host).title
+    verb = "disconnect" if is_removal else "connect"
     if not result.files:
         heading = f"{title} is {'not' if is_removal else 'already'} connected"
     else:

@@ -24,7 +24,7 @@ _SKIPPED_AT_A_TERMINAL = 3
 
 
 def prepare_streams() -> None:
-    """UTF-8 whatever the locale, as under cron. A closed stream becomes an empty one."""
+    """Write UTF-8 whatever the locale, even under cron. Replace a closed stream with an empty one."""
     for name in ("stdin", "stdout", "stderr"):
         stream = getattr(sys, name)
         if stream is None:
@@ -34,7 +34,7 @@ def prepare_streams() -> None:
 
 
 def _wait_for_input() -> None:
-    """Wait in short steps: Python acts on a Ctrl-C that comes just before a read only once that returns."""
+    """Poll stdin. If Ctrl-C came just before a blocking read, Python would act on it only afterwards."""
     from select import select
 
     while sys.platform != "win32" and not select([sys.stdin], [], [], 0.1)[0]:
@@ -42,6 +42,7 @@ def _wait_for_input() -> None:
 
 
 def _json_pieces(result: Result | NoteStream | dict[str, Any], indent: int | None) -> Iterator[str]:
+    """A result as JSON. A stream of notes is written in batches, so that it is never all in memory."""
     from loom_cli.results import Result, as_data
 
     if isinstance(result, Result | dict):
@@ -52,9 +53,10 @@ def _json_pieces(result: Result | NoteStream | dict[str, Any], indent: int | Non
         yield '{"results": ['
         notes, comma = iter(result), ""
         while some := list(islice(notes, 500)):
-            yield comma + safe_json(some, None)[1:-2]
+            yield comma + safe_json(some, None).removeprefix("[").removesuffix("]\n")
             comma = ", "
-        yield "], " + safe_json(as_data({"skipped": result.skipped}, WORDING), None)[1:]
+        skipped = safe_json(as_data({"skipped": result.skipped}, WORDING), None)
+        yield "], " + skipped.removeprefix("{")
 
 
 class Output:
@@ -78,7 +80,10 @@ class Output:
         plain: Callable[[], None],
         view: Callable[[ModuleType], None] | None = None,
     ) -> None:
-        """Print a result in the form that fits. `view` gets the views module, which loads Rich."""
+        """Print a result as JSON, with `view` at a terminal, or else with `plain`.
+
+        `view` is handed the `views` module, so that only a terminal pays for importing Rich.
+        """
         self.progress.stop()
         if self.as_json:
             sys.stdout.writelines(_json_pieces(result, 2 if sys.stdout.isatty() else None))
@@ -92,7 +97,7 @@ class Output:
         self.report_skipped(getattr(result, "skipped", ()))
 
     def done(self, result: Result | dict[str, Any], name: object, sentence: str) -> None:
-        """The end of a change: a sentence at a terminal, and in a pipe only what it names."""
+        """Report a change: `sentence` at a terminal, and only `name` in a pipe."""
         self.emit(result, lambda: line(sentence if self.at_terminal() else name))
 
     def report_skipped(self, skipped: Sequence[Skipped]) -> None:
@@ -100,7 +105,7 @@ class Output:
         if self.at_terminal() and sys.stderr.isatty():
             shown = skipped[:_SKIPPED_AT_A_TERMINAL]
         else:
-            # A vault whose editor's settings are not at hand has dozens of these, on every command.
+            # Without its editor's settings, a vault's templates cause dozens of these on every command.
             templates = [at for at, one in enumerate(skipped) if "template placeholder" in one.reason]
             repeats = set(templates[1:]) if len(templates) > _SKIPPED_AT_A_TERMINAL else ()
             shown = [one for at, one in enumerate(skipped) if at not in repeats]
@@ -121,8 +126,10 @@ class Output:
     def fail(self, error: LoomError) -> None:
         message = WORDING.word(str(error))
         if self.as_json:
-            near = {"suggestions": found} if (found := getattr(error, "suggestions", None)) else {}
-            sys.stderr.write(safe_json({"error": {"code": error.code, "message": message, **near}}, None))
+            details = {"code": error.code, "message": message}
+            if suggestions := getattr(error, "suggestions", None):
+                details["suggestions"] = suggestions
+            sys.stderr.write(safe_json({"error": details}, None))
         else:
             print(styled("error:", "1;31", sys.stderr), safe_line(message), file=sys.stderr)
 

@@ -35,7 +35,9 @@ def rows(records: Iterable[Sequence[object]]) -> None:
 
 def _row(record: Sequence[object]) -> str:
     fields = list(map(str, record))
-    return "\t".join(fields if "".join(fields).isprintable() else map(safe_line, fields)) + "\n"
+    if not "".join(fields).isprintable():
+        fields = list(map(safe_line, fields))
+    return "\t".join(fields) + "\n"
 
 
 def line(text: object) -> None:
@@ -57,7 +59,7 @@ def similar(listing: Iterable[SimilarNote]) -> None:
 
 
 def _doubts(note: ListedNote) -> list[str]:
-    """One more field, only for a note that is disputed or stale."""
+    """One more field, only for a note that is disputed, stale or outdated."""
     return [" ".join(note.doubts)] if note.stale or note.disputes or note.outdated else []
 
 

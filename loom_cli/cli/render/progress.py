@@ -22,19 +22,19 @@ class Progress:
         self._timer: threading.Timer | None = None
 
     def callback(self) -> Callable[[str, int, int], None] | None:
-        """What the library is to report its progress to."""
+        """The library's `on_progress`, or None if there is no terminal to show it on."""
         return self._show if sys.stderr.isatty() else None
 
     def expect_wait(self, label: str) -> None:
-        """Show a bar without a total, should work that counts nothing take long."""
+        """Show a bar without a total if the work takes long and reports no progress of its own."""
 
-        def unless_busy() -> None:
+        def show_unless_shown() -> None:
             with self._lock:
                 if self._timer and self._bar is None:
                     self._show(label, 0, None)
 
         if sys.stderr.isatty():
-            self._timer = threading.Timer(AFTER_SECONDS, unless_busy)
+            self._timer = threading.Timer(AFTER_SECONDS, show_unless_shown)
             self._timer.start()
 
     def _show(self, label: str, done: int, total: int | None) -> None:

@@ -32,7 +32,7 @@ def make_console(*, stderr: bool = False) -> Console:
 
 
 def text_line(value: object, style: str = "") -> Text:
-    """Anyone's text on one line, made safe."""
+    """Untrusted text on one line, with its control characters escaped."""
     return Text(safe_line(str(value)), style)
 
 
@@ -54,15 +54,19 @@ def show_each(parts: Iterable[RenderableType]) -> None:
 
 def page(texts: Iterator[str]) -> None:
     pager = os.environ.get("LOOM_PAGER", os.environ.get("PAGER", "less" if shutil.which("less") else ""))
-    start, height = "", make_console().height
-    while (fits := start.count("\n") < height - 1) and (text := next(texts, None)) is not None:
+    height = make_console().height
+    start, fits = "", True
+    for text in texts:
         start += text
+        if start.count("\n") >= height - 1:
+            fits = False
+            break
     texts = chain([start], texts)
     if fits or pager in ("", "cat") or not sys.stdin.isatty():
         sys.stdout.writelines(texts)
         return
     sys.stdout.flush()
-    # Ctrl-C is the pager's to handle: leaving before it would leave the terminal in its mode.
+    # Leave Ctrl-C to the pager. If loom exited first, the terminal would stay in the pager's mode.
     handler = signal.signal(signal.SIGINT, lambda *_: None)
     environment = {**os.environ, "LESS": os.environ.get("LESS", "FX") + " -R"}
     sent = []
@@ -82,7 +86,7 @@ class ProgressBar:
 
     def __init__(self) -> None:
         columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
-        # Left alone, Rich would reroute stdout through itself, and an export with it.
+        # By default Rich redirects stdout through its console, which would corrupt an export.
         self._progress = Progress(
             *columns,
             console=make_console(stderr=True),

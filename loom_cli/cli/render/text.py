@@ -24,7 +24,7 @@ def safe_line(text: str) -> str:
 
 
 def safe_json(value: object, indent: int | None) -> str:
-    """A result that holds no message to be worded may be given as it is."""
+    """JSON with unsafe characters escaped. A result that may hold a `Message` needs `as_data` first."""
     import json
 
     text = json.dumps(value, ensure_ascii=False, indent=indent, default=vars) + "\n"
@@ -34,6 +34,7 @@ def safe_json(value: object, indent: int | None) -> str:
 
 
 def styled(text: str, code: str, stream: Any) -> str:
+    """Text in the ANSI style `code`, if `stream` is a terminal that wants colour."""
     is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" or not stream.isatty()
     return text if is_plain else f"\x1b[{code}m{text}\x1b[0m"
 

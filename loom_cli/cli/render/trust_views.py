@@ -32,7 +32,7 @@ def _doubts(notes: list[SimilarNote] | list[ListedNote]) -> list[RenderableType]
 
 
 def similar(notes: Listing[SimilarNote]) -> None:
-    rows = [(f"{note.score:.2f}" + " near copy" * note.near_copy, *_row(note)) for note in notes]
+    rows = [(f"{note.score:.2f}" + (" near copy" if note.near_copy else ""), *_row(note)) for note in notes]
     shown = table({"SCORE": "good", **_NOTE_COLUMNS}, rows, "TITLE", ["BY", "CHANGED"])
     show(
         shown if rows else text_line("No other note shares a word with it.", "quiet"), *_doubts(notes.results)

@@ -61,7 +61,7 @@ def pruned(result: PruneResult, dry_run: bool, has_age: bool, archive: bool) -> 
     advice = [] if has_age else ["Notes are deleted only with an age, such as --older-than 30d."]
     if not dry_run and (result.deleted or result.versions_deleted):
         advice.append("For 30 days, `loom trash restore NOTE` brings one back.")
-    # What goes comes last, beside the summary.
+    # The notes that are removed come last, next to the summary.
     reasons = sorted(result.reasons, key=lambda one: one.action != "keep") if has_age else []
     slugs = [
         text_line(f"  {one.slug}") if one.action == "keep" else text_line(f"- {one.slug}", "bad")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from rich.console import RenderableType
 from rich.filesize import decimal
 from rich.padding import Padding
+from rich.table import Column, Table
 from rich.text import Text
 
 from loom_cli import times
@@ -60,11 +61,10 @@ def _value(value: Value, length: int) -> str:
 
 
 def _properties(note: ReadNote) -> list[RenderableType]:
-    shown = {shorten(key, 30): text for key, value in note.properties.items() if (text := _value(value, 300))}
+    texts = {key: _value(value, 300) for key, value in note.properties.items()}
+    shown = {shorten(key, 30): text for key, text in texts.items() if text}
     if not shown:
         return []
-    from rich.table import Column, Table
-
     grid = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2, 0, 0))
     for key, text in shown.items():
         grid.add_row(text_line(key, "quiet"), text_line(text))
@@ -82,10 +82,11 @@ def notes(listing: Listing[ListedNote] | NoteStream, empty: str, sort: str | Non
 
     def row(note: ListedNote) -> tuple[str, ...]:
         doubts.extend(text_line(f"{note.slug}  ", "slug") + line for line in _doubts(note))
+        sorted_by = next((value for name, value in note.properties.items() if name.lower() == key), None)
         return (
             note.slug,
             note.title,
-            _value(next((value for name, value in note.properties.items() if name.lower() == key), None), 30),
+            _value(sorted_by, 30),
             ", ".join([note.kind, *_states(note)]),
             note.author or "",
             shorten(" ".join(f"#{tag}" for tag in note.tags), 30),
@@ -96,7 +97,7 @@ def notes(listing: Listing[ListedNote] | NoteStream, empty: str, sort: str | Non
     columns = {
         "SLUG": "slug",
         "TITLE": "",
-        safe_line(key.upper()) + " ": "yellow",  # The space keeps it apart from the other headings.
+        safe_line(key.upper()) + " ": "yellow",  # The space avoids a clash with a heading such as KIND.
         "KIND": "magenta",
         "BY": "quiet",
         "TAGS": "blue",
@@ -164,10 +165,8 @@ def hits(results: SearchResults, query: str) -> None:
             for term in wanted.intersection(analyse(word.group()).split()):
                 # In a script without spaces a "word" is a whole clause.
                 inner = re.search(r"\w.*[\w+#]|\w" if term.isascii() else re.escape(term), word.group())
-                shown.stylize(
-                    "match",
-                    *(word.start() + at for at in (inner.span() if inner else (0, len(word.group())))),
-                )
+                start, end = inner.span() if inner else (0, len(word.group()))
+                shown.stylize("match", word.start() + start, word.start() + end)
         return shown
 
     parts: list[RenderableType] = []
@@ -183,10 +182,10 @@ def hits(results: SearchResults, query: str) -> None:
             marked(text_line(hit.title, "bold")),
             *(Padding(detail, (0, 0, 0, 2), expand=False) for detail in details),
         ]
-    show(
-        *parts[1:]
-        or [text_line("No notes match. Try other words, --include-archived, or `loom grep`.", "quiet")]
-    )
+    if parts:
+        show(*parts[1:])
+    else:
+        show(text_line("No notes match. Try other words, --include-archived, or `loom grep`.", "quiet"))
 
 
 def versions(rows: Sequence[tuple[object, str, str]]) -> None:
@@ -209,15 +208,13 @@ def diff(result: Diff) -> None:
 def grep(result: GrepResult) -> None:
     pieces: list[tuple[str, str]] = []
     for path in result.matches:
-        pieces.append(("\n" * bool(pieces) + safe_line(path) + "\n", "slug"))
+        gap = "\n" if pieces else ""
+        pieces.append((f"{gap}{safe_line(path)}\n", "slug"))
         for number, line, span in result.lines(path):
             start, end = span or (0, 0)
             pieces.append((f"{number or '':>4}{':' if span else ' '} ", "good" if span else "quiet"))
-            pieces += zip(
-                map(safe_text, (line[:start], line[start:end], line[end:] + "\n")),
-                ("", "match", ""),
-                strict=True,
-            )
+            before, match, after = map(safe_text, (line[:start], line[start:end], line[end:] + "\n"))
+            pieces += [(before, ""), (match, "match"), (after, "")]
     show(Lines(pieces) if pieces else text_line("No lines match. Try -i, or `loom search`.", "quiet"))
 
 

@@ -14,7 +14,8 @@ class _CommandLine(Surface):
         return option.cli or " ".join(filter(None, [_flag(option.keyword), option.value]))
 
     def command(self, command: Command) -> str:
-        return f"`loom {command.words}{f' {_flag(command.switch)}' if command.switch else ''}`"
+        switch = f" {_flag(command.switch)}" if command.switch else ""
+        return f"`loom {command.words}{switch}`"
 
 
 WORDING = _CommandLine()
