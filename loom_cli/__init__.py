@@ -39,9 +39,11 @@ if TYPE_CHECKING:
     from loom_cli.hosts.connect import Connection as Connection
     from loom_cli.hosts.connect import FileChange as FileChange
     from loom_cli.index.filters import Filters as Filters
+    from loom_cli.learning.commits import Commits as Commits
     from loom_cli.links.graph import LinkEnd as LinkEnd
     from loom_cli.links.graph import Links as Links
     from loom_cli.links.move import MoveResult as MoveResult
+    from loom_cli.memory.contents import Contents as Contents
     from loom_cli.memory.entry import MemoryEntry as MemoryEntry
     from loom_cli.memory.entry import MemoryHit as MemoryHit
     from loom_cli.memory.store import Memory as Memory
@@ -106,8 +108,10 @@ _EXPORTS = {
     "git.sync": "SyncResult",
     "hosts.connect": "Connection FileChange",
     "index.filters": "Filters",
+    "learning.commits": "Commits",
     "links.graph": "LinkEnd Links",
     "links.move": "MoveResult",
+    "memory.contents": "Contents",
     "memory.entry": "MemoryEntry MemoryHit",
     "memory.store": "Memory",
     "notebook": "Notebook",

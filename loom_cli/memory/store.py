@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import loom_cli
 from loom_cli import limits, times
 from loom_cli.errors import ConflictError, InvalidInputError, NotFoundError
 from loom_cli.hints import Command, hint
@@ -19,9 +20,6 @@ from loom_cli.workspace import paths
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.jsonfile import dump_object, parse_object
 from loom_cli.workspace.text import TextFile, clean_text
-
-if TYPE_CHECKING:
-    from loom_cli.memory.contents import Contents
 
 DEFAULT_SCOPE = "global"
 
@@ -108,7 +106,7 @@ class Memory:
         limits.check_length("The query", query, limits.QUERY_CHARS)
         return self.contents().search(query, limit)
 
-    def contents(self) -> Contents:
+    def contents(self) -> loom_cli.Contents:
         """The scope as it is now, for a caller that both lists and searches it."""
         from loom_cli.memory.contents import Contents
 

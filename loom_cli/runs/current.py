@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
+import loom_cli
 from loom_cli.errors import GitError, InvalidInputError, LoomError
 from loom_cli.hints import Command, Option, hint
 from loom_cli.notes.model import NoteFile, NoteInfo, shorten
@@ -18,7 +19,6 @@ from loom_cli.secrets.rules import masked
 from loom_cli.workspace import paths
 
 if TYPE_CHECKING:
-    from loom_cli.learning.commits import Commits
     from loom_cli.learning.run_logs import Seen
 
 _open_runs: ContextVar[tuple[Run, ...]] = ContextVar("loom_runs", default=())
@@ -80,7 +80,7 @@ class Run:
             retry = hint(" Then run {} with {}.", Command("attribute"), Option("run", self.id))
             self._partition.reporter.warn("The run is not attributed. " + str(error) + retry)
 
-    def end(self, success: bool | None, made: Commits) -> None:
+    def end(self, success: bool | None, made: loom_cli.Commits) -> None:
         """Record a shared run with the commits that it made, unless it has ended. None leaves it pending."""
         self._gather()
         if self._exists():
@@ -209,7 +209,7 @@ def attribute(
     success: bool | None,
     names: str | Iterable[str],
     pending: bool,
-    made: Commits | None = None,
+    made: loom_cli.Commits | None = None,
 ) -> Attribution:
     """Record how a run ended. What it read as another user is recorded in that user's partition."""
     from loom_cli.learning.records import Record

@@ -13,8 +13,8 @@ import loom_cli
 from loom_cli import InvalidInputError, Listing, Notebook, NotFoundError
 from loom_cli.results import Result
 
-# Methods that loom's own packages call. The manual does not offer them, so their results are not exported.
-INTERNAL = {"Memory.contents", "Run.end", "TrashBin.named"}
+# Only loom itself calls this method, and it returns the trash's stored form, which is not exported.
+INTERNAL = "TrashBin.named"
 
 
 def public_functions(cls):
@@ -45,8 +45,9 @@ def returned_types():
         found.add(cls)
         annotations = [hint for name, hint in get_type_hints(cls).items() if not name.startswith("_")]
         for name, function in public_functions(cls):
-            if name not in INTERNAL:
-                annotations.append(get_type_hints(function)["return"])
+            returned = get_type_hints(function)["return"]
+            if name != INTERNAL:
+                annotations.append(returned)
         waiting += [one for annotation in annotations for one in classes_in(annotation)]
         if issubclass(cls, Result):
             waiting += cls.__subclasses__()
