@@ -10,7 +10,7 @@ from itertools import product
 from loom_cli.errors import InvalidInputError
 from loom_cli.hints import Option, hint
 
-# Only forms with one reading: 01/02/2026 has two.
+# Only unambiguous forms. 01/02/2026 could be in January or February.
 _OTHER_DATES = (
     "%Y %m %d",
     "%Y/%m/%d",
@@ -22,7 +22,8 @@ _OTHER_DATES = (
     "%b %d %Y",
 )
 _TIMES_OF_DAY = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S %z")
-# A weekday, the ending of "2nd", a link's brackets, and separators. A zone keeps its minus.
+# What to drop before parsing: a weekday, the ending of "2nd", a link's brackets, and separators. The minus of
+# a time zone stays.
 _ORNAMENTS = (
     r"^(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*|(?<=\d)(?:ST|ND|RD|TH)\b"
     r"|[,\[\]]|(?<!:\d\d )-|GMT$|(?<=\d)(?=[AP]M)"
@@ -57,7 +58,7 @@ def format_time(moment: datetime) -> str:
 
 
 def from_timestamp(seconds: float) -> str:
-    """A file's or commit's time as loom writes times, kept within what every system can convert."""
+    """A Unix time in loom's format, clamped to the range that every system can convert."""
     return format_time(datetime.fromtimestamp(min(max(seconds, 0), 3e10), UTC))
 
 
@@ -92,7 +93,8 @@ def normal_time(value: object) -> str | None:
         and value[26:] == "Z"
         and value[20:26].isdigit()
     ):
-        with suppress(ValueError):  # Most times are loom's own, and writing one takes longer than reading it.
+        # Most times are in loom's format already, and checking one is faster than formatting it.
+        with suppress(ValueError):
             datetime.fromisoformat(value)
             return value
     moment = parse_time(str(value)) if isinstance(value, str | int) else None
@@ -100,7 +102,7 @@ def normal_time(value: object) -> str | None:
 
 
 def time_ago(age: str | timedelta, keyword: str) -> str:
-    """The time that lies `age` back, where `age` reads like `30d` or `1h30m`."""
+    """The time `age` ago, where `age` is like `30d` or `1h30m`. Errors name the option `keyword`."""
     seconds = age.total_seconds() if isinstance(age, timedelta) else _seconds(str(age))
     if seconds is None or seconds < 0:
         raise InvalidInputError(
@@ -138,7 +140,8 @@ def _seconds(text: str) -> float | None:
 
 def ago(moment: str | None) -> str:
     """A time as its rough age, such as `3d ago`."""
-    if (then := parse_time(moment or "")) is None:
+    then = parse_time(moment or "")
+    if then is None:
         return ""
     seconds = (now() - then).total_seconds()
     if seconds < -60:

@@ -15,21 +15,23 @@ if TYPE_CHECKING:
     from loom_cli.code.past import Renames
 
 CHANGED, DELETED = "changed", "deleted"
-# Work this close to tied lines is work on them.
+# An edit within this many lines of a tie counts as touching it.
 _NEAR_LINES = 3
 
 
-class Finding(NamedTuple):
-    """A tie with the path and lines that it now has, and what has happened to its text, if anything."""
+class TieState(NamedTuple):
+    """A tie with its current path and lines. `change` is CHANGED, DELETED, or None if its text is intact."""
 
     tie: Tie
     change: str | None
 
 
 class Checker:
+    """Checks ties against one work tree, and caches the results."""
+
     def __init__(self, tree: WorkTree) -> None:
         self.tree = tree
-        self._found: dict[Tie, Finding] = {}
+        self._found: dict[Tie, TieState] = {}
 
     @cached_property
     def _renames(self) -> Renames:
@@ -37,29 +39,29 @@ class Checker:
 
         return Renames(self.tree)
 
-    def check(self, tie: Tie) -> Finding:
+    def check(self, tie: Tie) -> TieState:
         if tie not in self._found:
             self._found[tie] = self._check(tie)
         return self._found[tie]
 
-    def _check(self, tie: Tie) -> Finding:
+    def _check(self, tie: Tie) -> TieState:
         if self.tree.has(tie.path):
             found = self.found_in(tie, tie.path)
-            return Finding(found, None) if found else Finding(tie, CHANGED)
+            return TieState(found, None) if found else TieState(tie, CHANGED)
         if tie.fingerprint == GONE:
-            return Finding(tie, None)
+            return TieState(tie, None)
         renamed, others = self._renames.of(tie.path)
         if renamed and self.tree.has(renamed):
             return self._check(tie._replace(path=renamed))
         found = next(filter(None, (self.found_in(tie, path) for path in others)), None)
-        return Finding(found, None) if found else Finding(tie, DELETED)
+        return TieState(found, None) if found else TieState(tie, DELETED)
 
     def found_in(self, tie: Tie, path: str) -> Tie | None:
         source = self.tree.source(path)
         return source.find(tie, path) if source else None
 
     def path_now(self, tie: Tie) -> str:
-        """The present name of a tie's file. Nothing is read while it has its old one."""
+        """The current path of a tie's file. git is asked only if nothing is at the stored path."""
         return tie.path if self.tree.has(tie.path) else self.check(tie).tie.path
 
     def leads_to(self, tie: Tie, path: str) -> bool:
@@ -67,7 +69,7 @@ class Checker:
         return any(f"{name}/".startswith(f"{path}/") for name in (tie.path, self.path_now(tie)))
 
     def is_touched(self, tie: Tie, lines: Lines | None) -> bool:
-        """Whether work on these lines of a tie's file, or on all of it, concerns the tie."""
+        """Whether reading or editing `lines` of the tie's file concerns the tie. None is the whole file."""
         if lines is None or tie.lines is None:
             return True
         now, change = self.check(tie)
@@ -80,21 +82,23 @@ class Checker:
         return lines[0] <= last + _NEAR_LINES and lines[1] >= first - _NEAR_LINES
 
     def renewed(self, tie: Tie) -> Tie:
-        """The tie for a note that has been found to hold for the code as it is now."""
+        """The tie with a new fingerprint, for a note that is confirmed against the current code."""
         from loom_cli.code.past import is_ignored
 
         now, change = self.check(tie)
         if change == DELETED:
             return now._replace(fingerprint=GONE)
-        # A stranger's note must not get anyone to publish a fingerprint of their `.env`.
-        if change and (source := self.tree.source(now.path)) and not is_ignored(self.tree, now.path):
+        source = self.tree.source(now.path) if change else None
+        # Never fingerprint an ignored file: a stranger's note could be tied to the user's `.env`.
+        if source and not is_ignored(self.tree, now.path):
             return source.successor(now, now.path)
         return now
 
     def new_ties(self, given: Iterable[str]) -> list[Tie]:
         from loom_cli.code.past import is_ignored
 
-        if len(given := list(given)) > limits.TIES:
+        given = list(given)
+        if len(given) > limits.TIES:
             raise LimitError(f"A note can be about {limits.TIES} files at most. Split it into several.")
         ties = list(dict.fromkeys(map(self.tree.tie_to, given)))
         for path in dict.fromkeys(tie.path for tie in ties):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from loom_cli.workspace import paths
 
-#: The fingerprint of a file that was found to be deleted, and whose note holds all the same.
+#: The fingerprint of a deleted file, once its note has been confirmed in spite of the deletion.
 GONE = "gone"
 
 _STORED = (
@@ -22,17 +22,18 @@ _EDGE_LINES = 4
 _MOST_COPIES = 100
 
 Lines = tuple[int, int]
-#: Stands for lines of a file that cannot be told, as after `sed -i`.
+#: An edit whose lines are unknown, as after `sed -i`.
 SOMEWHERE = (0, 0)
 
 
 class Tie(NamedTuple):
-    """`path` is from the top of the work tree. `lines` are the first and the last, from 1."""
+    """`path` is relative to the top of the work tree. `lines` are the first and the last, from 1."""
 
     path: str
     lines: Lines | None
     fingerprint: str
-    #: The start of the digest of the body that was tied, for a note whose header has no such digest.
+    #: The start of the digest of the note's body when it was tied. Only an unmanaged note needs it, since its
+    #: header has no `body_digest`.
     body: str | None = None
 
     @property
@@ -41,7 +42,7 @@ class Tie(NamedTuple):
 
     @property
     def key(self) -> str:
-        """What a mark names it by. It changes when the note is tied again."""
+        """How a mark refers to this tie. The key changes when the note is tied again."""
         return f"{zlib.crc32(f'{self.name} {self.fingerprint}'.encode(errors='replace')):08x}"
 
     @property
@@ -50,10 +51,12 @@ class Tie(NamedTuple):
 
 
 def parse_ties(value: object) -> list[Tie]:
-    """The ties in a header's value. None leads outside, and prose, as other tools keep there, is none."""
+    """The ties in the value of `about`. Other tools' prose, and paths that lead outside, are skipped."""
     ties = []
     for text in value if isinstance(value, list) else [value]:
-        if isinstance(text, str) and " @" in text and (found := re.fullmatch(_STORED, text, re.ASCII)):
+        if not isinstance(text, str) or " @" not in text:
+            continue
+        if found := re.fullmatch(_STORED, text, re.ASCII):
             path, first, last, fingerprint, body = found.groups()
             if paths.is_plain(path) and (not first or int(first) <= int(last)):
                 ties.append(Tie(path, (int(first), int(last)) if first else None, fingerprint, body))
@@ -61,7 +64,7 @@ def parse_ties(value: object) -> list[Tie]:
 
 
 class CodeFile:
-    """A file's content. Its line ends, and a byte-order mark, do not count."""
+    """A file's content, ignoring its kind of line ends and any byte-order mark."""
 
     def __init__(self, data: bytes) -> None:
         self.lines = data.removeprefix(b"\xef\xbb\xbf").splitlines()
@@ -77,17 +80,20 @@ class CodeFile:
         return hashlib.sha256(b"\n".join(self.lines)).hexdigest()[:16]
 
     def tie(self, path: str, lines: Lines | None) -> Tie:
-        """For lines it also keeps a hint of the first and last few, to find them once they have changed.
+        """A tie to the whole file, or to `lines`.
 
-        If the file has their text more than once, it keeps how often, and a hint of what is around them.
+        The fingerprint of lines includes short checksums of the first and last few, to find the range after
+        an edit. If the same text occurs more than once, it also includes the number of copies and a checksum
+        of the surrounding lines.
         """
         if lines is None:
             return Tie(path, None, self._whole)
         sums = self._sums[lines[0] - 1 : lines[1]]
         edges = "".join(f"{one & 0xFFF:03x}" for one in sums[:_EDGE_LINES] + sums[-_EDGE_LINES:])
-        copies = len(self._starts(own := next(_window_hashes(sums, len(sums))), len(sums)))
-        twins = f"x{copies}-{self._around(lines[0], len(sums))}" if copies > 1 else ""
-        return Tie(path, lines, f"{own:016x}.{edges}{twins}")
+        text_hash = next(_window_hashes(sums, len(sums)))
+        copies = len(self._starts(text_hash, len(sums)))
+        which_copy = f"x{copies}-{self._around(lines[0], len(sums))}" if copies > 1 else ""
+        return Tie(path, lines, f"{text_hash:016x}.{edges}{which_copy}")
 
     def _starts(self, wanted: int, length: int) -> list[int]:
         return [at for at, one in enumerate(_window_hashes(self._sums, length), 1) if one == wanted]
@@ -97,30 +103,33 @@ class CodeFile:
         return f"{zlib.crc32(b''.join(near)) & 0xFFFF:04x}"
 
     def find(self, tie: Tie, path: str) -> Tie | None:
-        """The tie as it now stands in this file, if its text is here unchanged."""
+        """The tie with its current place in this file, or None if its text is not here unchanged."""
         if tie.lines is None or tie.fingerprint == GONE:
             return tie._replace(path=path) if tie.fingerprint == self._whole else None
-        first, length, wanted = tie.lines[0], tie.lines[1] - tie.lines[0] + 1, int(tie.fingerprint[:16], 16)
+        first, last = tie.lines
+        length = last - first + 1
+        wanted = int(tie.fingerprint[:16], 16)
         copies, _, around = tie.fingerprint.partition("x")[2].partition("-")
-        if not copies and wanted in _window_hashes(self._sums[first - 1 : tie.lines[1]], length):
+        if not copies and wanted in _window_hashes(self._sums[first - 1 : last], length):
             return tie._replace(path=path)
         starts = self._starts(wanted, length)
         if copies:
-            # Once a copy is gone, only its neighbours or its place can say that it was not the tied one.
+            # If a copy has gone, it may have been the tied one. A remaining copy then counts only if it has
+            # the same surrounding lines or the same position.
             alike = [at for at in starts if self._around(at, length) == around]
             starts = alike or [at for at in starts if at == first or len(starts) >= int(copies)]
         start = min(starts, key=lambda at: abs(at - first), default=None)
         return None if start is None else tie._replace(path=path, lines=(start, start + length - 1))
 
     def successor(self, tie: Tie, path: str) -> Tie:
-        """A tie to what has become of changed text: the lines between the best matches for its edges."""
+        """A new tie for text that has changed: the range between the best matches for its two ends."""
         if tie.lines is None or not self.lines:
             return self.tie(path, None)
         edges = tie.fingerprint.partition(".")[2].partition("x")[0]
         hints = [int(one, 16) for one in re.findall("...", edges)]
         head, tail = hints[: len(hints) // 2], hints[len(hints) // 2 :]
         count, length = len(self.lines), tie.lines[1] - tie.lines[0] + 1
-        # A copy that is still whole matches best, and is not the text that changed.
+        # An unchanged copy of the text would match best, but the changed copy is the one we want.
         whole = self._starts(int(tie.fingerprint[:16], 16), length) if edges else []
         in_copies = {at - 1 + offset for at in whole[:_MOST_COPIES] for offset in range(length)}
         places = [at for at in range(count) if at not in in_copies]
@@ -136,7 +145,7 @@ class CodeFile:
         )
 
     def _best_match(self, hints: Sequence[int], starts: Sequence[int], expected: int) -> int | None:
-        """Where most of some lines still stand in order. A blank line says nothing."""
+        """The start at which most of the line checksums in `hints` match. Blank lines do not count."""
         sums, votes = self._sums, dict[int, int]()
         for offset, wanted in enumerate(hints):
             for start in starts:
@@ -146,7 +155,7 @@ class CodeFile:
 
 
 def _window_hashes(sums: Sequence[int], length: int) -> Iterator[int]:
-    """A rolling hash of each run of so many lines, so that finding one takes a single pass."""
+    """A rolling hash of every `length` consecutive lines, so that a search takes a single pass."""
     value, leaving = 0, pow(_BASE, length, _MODULUS)
     for at, one in enumerate(sums):
         dropped = leaving * (sums[at - length] + 1) if at >= length else 0

@@ -1,4 +1,4 @@
-"""The work tree that a notebook's ties lead into. Nothing outside it is looked at, whatever a note says."""
+"""The work tree that holds the tied files. Nothing outside it is read, whatever a note says."""
 
 from __future__ import annotations
 
@@ -17,8 +17,12 @@ from loom_cli.workspace.work_tree import repository_of, work_tree_of
 
 
 def code_tree(root: str | None) -> WorkTree | None:
-    """The caller's work tree if it is one of the notebook's repository, else the one around the notebook."""
-    if root is None or (around := work_tree_of(root)) is None:
+    """The work tree for a notebook's ties: the one around the notebook, or None if there is none.
+
+    If the current folder is in another work tree of the same repository, that tree is used instead.
+    """
+    around = None if root is None else work_tree_of(root)
+    if around is None:
         return None
     here = None
     with suppress(OSError):
@@ -26,14 +30,15 @@ def code_tree(root: str | None) -> WorkTree | None:
     repository = repository_of(around)
     if here and here != around and repository_of(here) == repository:
         return WorkTree(here)
-    # A notebook on a branch of its own has no code beside it. The main work tree links to it.
+    # A notebook on its own branch has no code beside it. The code is in the main work tree, which has a
+    # symbolic link to the notebook.
     main = os.path.dirname(repository)
     is_apart = main != around and os.path.realpath(os.path.join(main, DEFAULT_FOLDER)) == around
     return WorkTree(main if is_apart else around)
 
 
 class WorkTree:
-    """It reads each file once, so it serves one operation."""
+    """The files of a work tree. Their content is cached, so use an instance for one operation only."""
 
     def __init__(self, top: str) -> None:
         self.files = DiskBackend(top)
@@ -41,7 +46,7 @@ class WorkTree:
         self._sources: dict[str, CodeFile | None] = {}
 
     def has(self, path: str) -> bool:
-        """Whether a regular file is there, with no link on the way."""
+        """Whether `path` is a regular file, reached without any symbolic link."""
         with suppress(LoomError):
             return paths.is_plain(path) and self.files.kind(path) == "file"
         return False
@@ -57,7 +62,10 @@ class WorkTree:
         return self._sources[path]
 
     def path_of(self, given: str) -> str:
-        """A caller's path from the top. It is absolute, or from the current folder, or from the top."""
+        """A caller's path, made relative to the top.
+
+        `given` may be absolute, or relative to the current folder or to the top.
+        """
         limits.check_length("The path", given, limits.LABEL_CHARS)
         if not given.strip() or "\0" in given:
             raise InvalidInputError(
@@ -66,13 +74,15 @@ class WorkTree:
         starts = [self.top]
         with suppress(OSError):
             starts.insert(0, os.getcwd())
+        top = os.path.join(self.top, "")
         inside = []
         for start in starts:
             for spelling in dict.fromkeys((given, given.replace("\\", "/"))):
                 real = os.path.realpath(os.path.join(start, spelling))
-                if os.path.join(real, "").startswith(top := os.path.join(self.top, "")):
+                if os.path.join(real, "").startswith(top):
                     inside.append(real[len(top) :].replace(os.sep, "/"))
-        if not (inside := [path for path in inside if not path or paths.is_plain(path)]):
+        inside = [path for path in inside if not path or paths.is_plain(path)]
+        if not inside:
             raise PathAccessError(
                 f"The path '{given}' is refused: it is not among the files of the work tree {self.top}. "
                 "Name a file there."
@@ -97,7 +107,7 @@ class WorkTree:
         return source.tie(path, lines)
 
     def split(self, given: str) -> tuple[str, Lines | None]:
-        """The path and lines that a caller means. `#L3-L9`, as on the web, will do too."""
+        """Split `PATH:FIRST-LAST` into path and lines. The web's form `PATH#L3-L9` works too."""
         found = re.fullmatch(r"(?s)(.+?)(?::L?|#L)(\d{1,9})(?:-L?(\d{1,9}))?", given, re.ASCII)
         if found is None:
             return self.path_of(given), None

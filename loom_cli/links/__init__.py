@@ -1,1 +1,1 @@
-"""Where links lead, and moving a note without breaking them."""
+"""Resolving links, and moving a note without breaking them."""

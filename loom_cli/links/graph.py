@@ -1,4 +1,4 @@
-"""The links from a note and to it, and those of a notebook that need a look."""
+"""A note's links and backlinks, and a notebook's broken or ambiguous links."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from loom_cli.workspace.cache import Database
 
 
 class LinkEnd(Result):
-    """The other end of a link. `slug` is None if it is broken; `line` is in the note that links."""
+    """The other end of a link. `slug` is None for a broken link. `line` is in the linking note."""
 
     slug: str | None
     title: str | None
@@ -34,14 +34,15 @@ def links_of(partition: Partition, slug: str) -> Links:
     moves, index = Moves(partition.backend), partition.index.links.reading()
 
     def gather(db: Database) -> Links:
-        targets = Targets(table := LinkTable(db), partition.store, moves)
+        table = LinkTable(db)
+        targets = Targets(table, partition.store, moves)
 
         def end(
             other: str | None, source: LinkingNote, link: Link, line: int, target: Target | None
         ) -> LinkEnd:
             names = targets.names_of(other) if other else None
             return LinkEnd(
-                other, names.title if names else None, link.type, _said(source, link, target), line
+                other, names.title if names else None, link.type, _written_target(source, link, target), line
             )
 
         own = table.source(slug)
@@ -61,7 +62,8 @@ def links_of(partition: Partition, slug: str) -> Links:
     return index.read(gather)
 
 
-def _said(source: LinkingNote, link: Link, target: Target | None) -> str:
+def _written_target(source: LinkingNote, link: Link, target: Target | None) -> str:
+    """The link's target as written, from whichever side of the bar it was read."""
     is_after_bar = target.is_after_bar if target else source.is_dendrons
     return (is_after_bar and link.after_bar) or link.target
 
@@ -78,5 +80,5 @@ def link_problems(table: LinkTable, targets: Targets) -> Iterator[Problem]:
                 )
             else:
                 continue
-            message = f"the link to '{_said(source, link, target)}' {fault}"
+            message = f"the link to '{_written_target(source, link, target)}' {fault}"
             yield Problem(targets.file_of(source.slug), line, "warning", message)

@@ -21,12 +21,12 @@ from loom_cli.workspace import dot_loom, paths
 from loom_cli.workspace.locks import turns
 from loom_cli.workspace.text import clean_text
 
-#: The lock that lets one move go on at a time. It is taken before the write lock.
+#: The lock that allows one move at a time. Take it before the write lock.
 MOVING = "move"
 
 
 class MoveResult(Result):
-    """`mended` notes now link to the new slug. Those `skipped` keep the old one, which still works."""
+    """`mended` notes now link to the new slug. `skipped` notes keep the old slug, which still resolves."""
 
     slug: str
     old_slug: str
@@ -37,10 +37,12 @@ class MoveResult(Result):
 def move_note(partition: Partition, actor: Actor, old: str, wanted: str) -> MoveResult:
     store = partition.store
     wanted = clean_text(wanted, "slug")
-    wanted += paths.split(old)[1] if wanted.endswith("/") else ""
-    # The file keeps its ending, and must not get it twice.
-    if wanted != old and (ending := suffix_of(store.file_of(old))) != SUFFIX:
-        wanted = wanted.removesuffix(ending)
+    if wanted.endswith("/"):
+        wanted += paths.split(old)[1]
+    # The file keeps its suffix, such as `.markdown`, so the new slug must not repeat it.
+    suffix = suffix_of(store.file_of(old))
+    if wanted != old and suffix != SUFFIX:
+        wanted = wanted.removesuffix(suffix)
     new = store.real_slug(wanted)
     result = MoveResult(new, old)
     if new == old:
@@ -51,7 +53,8 @@ def move_note(partition: Partition, actor: Actor, old: str, wanted: str) -> Move
     with feed.batch(), store.backend.lock(MOVING):
         finish_mending(partition)
         known: Known = {}
-        plan_mending(partition, old, new, known)  # Only the links that are written meanwhile need the lock.
+        # Do the slow planning before taking the write lock. The second call only adds newer links.
+        plan_mending(partition, old, new, known)
         with store.writing():
             note = store.load(old)
             actor.check(note)
@@ -65,7 +68,10 @@ def move_note(partition: Partition, actor: Actor, old: str, wanted: str) -> Move
 
 
 def finish_mending(partition: Partition, result: MoveResult | None = None) -> None:
-    """Mend the links that a move which was cut short did not get to. `result` hears of its own note's."""
+    """Finish the link repairs of an interrupted move.
+
+    They are reported in `result` if that is for the same note.
+    """
     store = partition.store
     if repair_journal.load(store.backend):
         with feed.batch(), store.backend.lock(MOVING):
@@ -84,11 +90,14 @@ def _mend_all(partition: Partition, mending: Mending, result: MoveResult, *, is_
             for slug, repairs in turn:
                 try:
                     linking = store.load(slug)
-                    # One link's repair can read as another did before, and must not be repaired in turn.
+                    # The note may be mended already. A repaired link can look like another link did before
+                    # the move, and must not be repaired twice.
                     if is_resumed and not repairs.keys() <= {link for link, _ in find_links(linking)}:
                         continue
-                    if (mended := mend(linking, repairs)).data != linking.data:
-                        if slug != mending.new:  # Whoever could move a note, if by force, can mend it.
+                    mended = mend(linking, repairs)
+                    if mended.data != linking.data:
+                        # The moved note's owner was checked, or overridden, by the move itself.
+                        if slug != mending.new:
                             Actor(mending.author).check(linking)
                         if disputed.intersection(note_keys(linking.id, slug)):
                             carry_disputes(partition, mending.author, linking, mended.body)

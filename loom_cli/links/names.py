@@ -12,7 +12,7 @@ from loom_cli.workspace import paths
 
 
 class Endings:
-    """Paths by their last segments, whatever their case. Each is given with what it stands for."""
+    """Looks up paths by their last segments, ignoring case. It is built from (path, value) pairs."""
 
     def __init__(self, named: Iterable[tuple[str, str]]) -> None:
         self._by_ending: dict[str, list[tuple[str, str]]] = {}
@@ -23,11 +23,13 @@ class Endings:
                 self._by_ending.setdefault("/".join(segments[first:]), []).append((path, value))
 
     def nearest(self, ending: str, source: str) -> list[str]:
-        """The best for a link in `source`: the whole path, else the least way up and then down.
+        """The values of the paths that best match `ending` for a link in the note `source`.
 
-        There are several in a tie, and then the first is the editor's choice.
+        A match of the whole path wins. Otherwise the nearest does: the fewest folders up from `source`, and
+        then the fewest down. A tie gives two values, with the editor's choice first.
         """
-        if (key := label_key(ending)) not in self._by_ending:
+        key = label_key(ending)
+        if key not in self._by_ending:
             return []
         if key not in self._nearest:
             self._nearest[key] = self._shallowest_below(key)
@@ -37,6 +39,7 @@ class Endings:
         return [value for _, value in best[:2]]
 
     def _shallowest_below(self, key: str) -> dict[str, list[tuple[str, str]]]:
+        """For each folder, the least deeply nested paths below it that end in `key`."""
         below: dict[str, list[tuple[str, str]]] = {}
         for named in sorted(self._by_ending[key], key=lambda one: (one[0].count("/"), len(one[0]), one)):
             for folder in paths.folders_above(named[0]):
@@ -47,7 +50,7 @@ class Endings:
 
 
 class Attachments:
-    """The files beside the notes. They are listed only if a link asks for one."""
+    """The files that are not notes. They are listed only when a link needs them."""
 
     def __init__(self, store: NoteStore) -> None:
         self._store = store

@@ -1,4 +1,7 @@
-"""The repairs that a move still owes. Only the notebook before the move can tell what they are."""
+"""The link repairs that a move has yet to make.
+
+They are stored because they can be worked out only before the move.
+"""
 
 from __future__ import annotations
 
@@ -16,6 +19,8 @@ from loom_cli.workspace.jsonfile import dump_object, parse_object
 
 
 class Mending(NamedTuple):
+    """A move, and its repairs by the slug of the linking note."""
+
     at: str
     old: str
     new: str
@@ -24,29 +29,33 @@ class Mending(NamedTuple):
 
 
 def save(backend: Backend, mending: Mending) -> None:
-    """Ahead of the move, and under its lock."""
-    if rows := [[slug, *link, *repair] for slug, own in mending.plan.items() for link, repair in own.items()]:
+    """Call this just before the move, while holding the write lock."""
+    rows = [[slug, *link, *repair] for slug, own in mending.plan.items() for link, repair in own.items()]
+    if rows:
         backend.write({dot_loom.LINK_REPAIRS: dump_object(mending._asdict() | {"plan": rows})})
     else:
         clear(backend)
 
 
 def clear(backend: Backend) -> None:
-    with suppress(LoomError):  # Going through it again changes nothing.
+    with suppress(LoomError):  # A journal that stays is harmless: replaying it changes nothing.
         backend.remove([dot_loom.LINK_REPAIRS])
 
 
 def load(backend: Backend) -> Mending | None:
-    """What is owed, if its move took place. A stranger's repository can hold one too."""
+    """The outstanding repairs, if their move took place.
+
+    The file is checked, since it could have come with a stranger's repository.
+    """
     with suppress(LoomError, TypeError, LookupError):
         stored = parse_object(backend.read(dot_loom.LINK_REPAIRS))
         mending = Mending(stored["at"], stored["old"], stored["new"], str(stored["author"]), {})
-        for row in filter(_is_sound, stored["plan"]):
+        for row in filter(_is_valid, stored["plan"]):
             mending.plan.setdefault(row[0], {})[Link(*row[1:4])] = Repair(*row[4:])
         since = ((move.old, move.new) for move in Moves(backend).all if move.at >= mending.at)
         return mending if (mending.old, mending.new) in since else None
     return None
 
 
-def _is_sound(row: Any) -> bool:
+def _is_valid(row: Any) -> bool:
     return list(map(type, row)) == [*[str] * 5, bool, bool] and Layout(()).is_note(path_of(row[0]))

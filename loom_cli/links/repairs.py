@@ -28,18 +28,18 @@ class Repair(NamedTuple):
 
     text: str
     is_after_bar: bool = False
-    #: The old target was a title, which is to stay as the text shown.
+    #: The old target was a title. Keep it after a bar, as the text that readers see.
     keeps_title: bool = False
 
 
-#: For links that have been looked at, each with the slug of its note, the repair if one is needed.
+#: The links already planned, by (linking slug, link): the repair, or None if none is needed.
 Known = dict[tuple[str, Link], Repair | None]
 
 
 def plan_mending(partition: Partition, old: str, new: str, known: Known) -> dict[str, dict[Link, Repair]]:
-    """The repairs that a move calls for, by the slug that the linking note will then have.
+    """The repairs that a move needs, by the slug that each linking note will have afterwards.
 
-    It adds to what is `known`, so that a second call looks only at links that are new.
+    Results are added to `known`, so that a second call looks only at new links.
     """
     moves, index = Moves(partition.backend), partition.index.links.reading()
     return index.read(lambda db: _Planner(partition, LinkTable(db), moves, old, new).plan(known))
@@ -57,10 +57,12 @@ class _Planner:
         keys = self._before.keys_of(self._old) | self._after.keys_of(self._new)
         plan = {}
         for source in [self._table.source(self._old), *self._table.linking_to(keys)]:
+            repairs = {}
             for link, _ in source.links:
                 if (source.slug, link) not in known:
                     known[source.slug, link] = self._repair(source, link)
-            repairs = {link: repair for link, _ in source.links if (repair := known[source.slug, link])}
+                if repair := known[source.slug, link]:
+                    repairs[link] = repair
             if repairs:
                 plan[self._renamed(source.slug)] = repairs
         return plan
@@ -74,7 +76,7 @@ class _Planner:
             return self._to_attachment(link) if source.slug == self._old else None
         source, slug = source._replace(slug=self._renamed(source.slug)), self._renamed(before.slug)
         after = self._after.find(source, link)
-        # A link that only loom could still follow is broken in an editor.
+        # Repair a link that an editor could follow before, even if loom alone could still follow it.
         is_as_good = after and (after.way <= before.way or before.way > Way.LOOSE_FILE)
         if after and is_as_good and (after.slug, after.is_after_bar) == (slug, before.is_after_bar):
             return None
@@ -86,17 +88,20 @@ class _Planner:
         """A wikilink keeps its form where it can: a bare name, a path from the root, or a relative one."""
         vault, name = split_vault(link.after_bar if before.is_after_bar else link.target)
         was_title = before.way in (Way.TITLE, Way.FORMER_TITLE)
-        # Logseq knows a page only by its name, and has no text after a bar.
+        # Logseq finds a page by name only, and does not support text after a bar.
         is_logseqs = self._is_logseqs or label_key(name) in map(label_key, spelled_names(before.slug))
         for spelled in spelled_names(slug) if is_logseqs else ():
-            if (found := self._after.find(source, Link("wikilink", spelled))) and found.slug == slug:
+            found = self._after.find(source, Link("wikilink", spelled))
+            if found and found.slug == slug:
                 return Repair(spelled)
         relative = _relative(slug, source.slug)
-        forms = [f"/{slug}"] if name.startswith("/") else []
-        forms += (
-            [relative if relative.startswith("../") else f"./{relative}"] if name.startswith("../") else []
-        )
-        forms += [paths.split(slug)[1]] if was_title or "/" not in name else []
+        forms = []
+        if name.startswith("/"):
+            forms.append(f"/{slug}")
+        if name.startswith("../"):
+            forms.append(relative if relative.startswith("../") else f"./{relative}")
+        if was_title or "/" not in name:
+            forms.append(paths.split(slug)[1])
         suffix = SUFFIX if slug.endswith(SUFFIX) else self._suffix(name, slug)
         fitting = (
             form
@@ -107,12 +112,12 @@ class _Planner:
         return Repair(vault + next(fitting, slug) + suffix, before.is_after_bar, keeps_title)
 
     def _suffix(self, name: str, slug: str) -> str:
-        """What follows the slug in a link that named the note's file."""
+        """The file suffix for the repaired link, if the old link `name` had one."""
         file = self._after.file_of(slug)
         return file[len(slug) :] if suffix_of(name).lower() in (SUFFIX, suffix_of(file).lower()) else ""
 
     def _to_attachment(self, link: Link) -> Repair | None:
-        """For a link of the moved note to a folder, to a file that is no note, or out of the notebook."""
+        """Repair the moved note's link to a folder, an attachment, or a place outside the notebook."""
         if paths.split(self._old)[0] == paths.split(self._new)[0] or link.path.startswith("/"):
             return None
         if link.type == "wikilink":
@@ -120,7 +125,7 @@ class _Planner:
             return Repair(path) if path and path != self._before.attachment(self._new, link.target) else None
         path = posixpath.normpath(posixpath.join(paths.split(self._old)[0], link.path))
         if link.is_address and path.partition("/")[0] == "..":
-            # What is outside is not looked at, so the path is mended whether or not it leads anywhere.
+            # loom does not look outside the notebook, so it repairs the path without checking it.
             outward = "../" * self._new.count("/") + path + "/" * link.path.endswith("/")
             return Repair(markdown.path_to_address(outward))
         with suppress(LoomError):
@@ -140,10 +145,13 @@ def _address(link: Link, path: str, source: str) -> str:
 
 def mend(note: NoteFile, repairs: dict[Link, Repair]) -> Document:
     """The note with these links changed, and no other byte."""
-    raw, pieces, taken, count = note.file.raw, [], 0, 0
+    raw = note.file.raw
+    pieces = []
+    taken = count = 0
     for link, place, offset in placed_links(note):
         count += 1
-        if (repair := repairs.get(link)) is None:
+        repair = repairs.get(link)
+        if repair is None:
             continue
         if link.type == "wikilink" and re.search(r"[\[\]#|]", repair.text):
             raise ConflictError("a wikilink cannot hold the new slug")
@@ -168,6 +176,6 @@ def _is_embed(text: str, start: int) -> bool:
 
 
 def _bar(text: str, at: int) -> str:
-    """In a table's row, a bar has to be escaped."""
+    """The bar to write in a wikilink at this offset. In a table row it must be escaped."""
     line = text[max(at - 2000, 0) : at].splitlines()[-1]
     return "\\|" if line.lstrip(" \t>").startswith("|") else "|"

@@ -27,10 +27,10 @@ _ATTACHMENT = (
 
 
 class Way(IntEnum):
-    """How a link finds its note, from the way that every editor knows to those that only loom does."""
+    """How a link was resolved, ordered from what every editor supports to what only loom does."""
 
     FILE = 0
-    #: Only by a guess: one of several that are as near, or an address that is not relative to its note.
+    #: A guess: one of several equally near files, or an address that is not relative to its note.
     LOOSE_FILE = 1
     TITLE = 2
     SHORT_SLUG = 3
@@ -41,13 +41,13 @@ class Way(IntEnum):
 class Target(NamedTuple):
     slug: str
     way: Way
-    #: A note that fits as well.
+    #: Another note that matches equally well.
     rival: str | None = None
     is_after_bar: bool = False
 
 
-class _Called(NamedTuple):
-    """The notes that share one key."""
+class _Candidates(NamedTuple):
+    """The notes that have a name with one `name_key`."""
 
     notes: dict[str, Names]
     files: Endings
@@ -56,7 +56,7 @@ class _Called(NamedTuple):
 
 
 class Targets:
-    """Resolves links. With `moved`, a slug and the next one, it does as it will after that move."""
+    """Resolves links. With `moved`, an old and a new slug, it resolves them as if that move were done."""
 
     def __init__(
         self, table: LinkTable, store: NoteStore, moves: Moves, moved: tuple[str, str] = ("", "")
@@ -66,7 +66,7 @@ class Targets:
         self._moved = self._moved_names()
         self._moved_keys = self._moved.keys if self._moved else set()
         self._titles: dict[str, dict[str, set[str]]] = {}
-        self._called: dict[str, _Called] = {}
+        self._candidates: dict[str, _Candidates] = {}
         self._is_obsidians = store.backend.kind(".obsidian") == "folder"
         self.attachments = Attachments(store)
         self._former_slugs = Endings(
@@ -76,7 +76,8 @@ class Targets:
         self._former_titles: dict[str, list[tuple[str, str | None]]] = {}
         for move in moves.retitles:
             slug = moves.follow(move.new, move.at)
-            self._retitled_at[slug := self._new if slug == self._old else slug] = move.at
+            slug = self._new if slug == self._old else slug
+            self._retitled_at[slug] = move.at
             self._former_titles.setdefault(label_key(move.title or ""), []).append((slug, move.note_id))
 
     def _moved_names(self) -> Names | None:
@@ -84,8 +85,9 @@ class Targets:
             return None
         return Names.of(NoteFile(self._new + SUFFIX, self._store.load(self._old).data))
 
-    def _called_like(self, name: str) -> _Called:
-        if (key := name_key(name)) not in self._called:
+    def _candidates_for(self, name: str) -> _Candidates:
+        key = name_key(name)
+        if key not in self._candidates:
             notes = [note for note in self._table.called(key) if note.slug != self._old]
             notes += [self._moved] if self._moved and key in self._moved_keys else []
             titles: dict[str, list[str]] = {}
@@ -94,16 +96,16 @@ class Targets:
                     self._titles[note.slug] = note.titles
                 for title in (self._titles.get(note.slug) or note.titles).get(key, ()):
                     titles.setdefault(title, []).append(note.slug)
-            self._called[key] = _Called(
+            self._candidates[key] = _Candidates(
                 {note.slug: note for note in notes},
                 Endings((note.slug, note.slug) for note in notes),
                 Endings((note.short, note.slug) for note in notes if note.short),
                 titles,
             )
-        return self._called[key]
+        return self._candidates[key]
 
     def names_of(self, slug: str) -> Names | None:
-        return self._called_like(slug).notes.get(slug)
+        return self._candidates_for(slug).notes.get(slug)
 
     def keys_of(self, slug: str) -> set[str]:
         """The keys of all links that could lead to a note."""
@@ -136,9 +138,9 @@ class Targets:
         sides = [False] if self._is_obsidians or not link.after_bar else [False, True]
         for is_after_bar in (True, False) if source.is_dendrons and link.after_bar else sides:
             name = split_vault(link.after_bar if is_after_bar else link.target)[1]
-            if found := self._by_file(source.slug, name.removesuffix(SUFFIX)) or self._by_other_name(
-                source.slug, name
-            ):
+            found = self._by_file(source.slug, name.removesuffix(SUFFIX))
+            found = found or self._by_other_name(source.slug, name)
+            if found:
                 return found._replace(is_after_bar=is_after_bar)
         return None
 
@@ -149,6 +151,7 @@ class Targets:
         return ((link, line, found[link]) for link, line in source.links if link in wanted)
 
     def _means_note(self, source: LinkingNote, link: Link) -> bool:
+        """Whether an unresolved link was meant for a note, and so counts as broken."""
         if link.type != "wikilink":
             return not link.is_address or bool(suffix_of(link.path))
         # Dendron embeds all notes below one with `name.*`.
@@ -170,7 +173,7 @@ class Targets:
         """A link may have composed accents where the file has decomposed ones, or the reverse."""
         if slug.isascii() or self.names_of(slug):
             return slug
-        alike = self._called_like(slug).files.nearest(slug, "-")
+        alike = self._candidates_for(slug).files.nearest(slug, "-")
         return next((one for one in alike if paths.composed(one) == paths.composed(slug)), slug)
 
     def _by_former_slug(self, slugs: list[str]) -> Target | None:
@@ -199,7 +202,7 @@ class Targets:
         return False
 
     def _by_file(self, source: str, name: str) -> Target | None:
-        called, near = self._called_like(name), _joined(source, name)
+        called, near = self._candidates_for(name), _joined(source, name)
         if _is_path(name):
             slugs = [near] if near in called.notes else called.files.nearest(near, "-")
             return Target(slugs[0], Way.FILE) if slugs and label_key(slugs[0]) == label_key(near) else None
@@ -211,36 +214,37 @@ class Targets:
         return Target(slugs[0], Way.FILE) if slugs else None
 
     def _by_other_name(self, source: str, written: str) -> Target | None:
-        name, called = written.removesuffix(SUFFIX), self._called_like(written)
+        name, called = written.removesuffix(SUFFIX), self._candidates_for(written)
         if found := self._by_former_slug([_joined(source, name)] if _is_path(name) else [name]):
             return found
-        if slug := self._longest_held(called.titles.get(label_key(written), [])):
+        if slug := self._first_with_title(called.titles.get(label_key(written), [])):
             return Target(slug, Way.TITLE)
         if slugs := called.short_slugs.nearest(name, source):
             return Target(slugs[0], Way.SHORT_SLUG, slugs[1] if len(slugs) > 1 else None)
         for slug, note_id in reversed(self._former_titles.get(label_key(written), [])):
-            if (names := self.names_of(slug)) and note_id in (None, names.id):
+            names = self.names_of(slug)
+            if names and note_id in (None, names.id):
                 return Target(slug, Way.FORMER_TITLE)
         return self._by_former_slug(self._former_slugs.nearest(name, source)) or self._by_first_title(name)
 
-    def _longest_held(self, slugs: list[str]) -> str | None:
-        """Of notes with one title, links mean the one that had it before the others took it."""
+    def _first_with_title(self, slugs: list[str]) -> str | None:
+        """Of several notes with one title, the one that had it first. None if that cannot be told."""
         slugs.sort(key=lambda slug: self._retitled_at.get(slug, ""))
         since = [self._retitled_at.get(slug, "") for slug in slugs[:2]]
         return slugs[0] if slugs and len(set(since)) == len(since) else None
 
     def _by_first_title(self, name: str) -> Target | None:
-        """A title changed by hand leaves no record, but loom made the note's slug from it."""
+        """Find a note by the title that its slug was made from. A title edited by hand leaves no record."""
         words = title_words(name)
         if "/" in name or not any(map(str.isalnum, name)):
             return None
-        slugs = self._called_like(words).short_slugs.nearest(words, "-")
+        slugs = self._candidates_for(words).short_slugs.nearest(words, "-")
         names = self.names_of(slugs[0]) if len(slugs) == 1 else None
         return Target(slugs[0], Way.FORMER_TITLE) if names and title_words(names.title) != words else None
 
 
 def split_vault(name: str) -> tuple[str, str]:
-    """The part of a wikilink's target by which Dendron names a vault, and the rest."""
+    """Split a wikilink's target into Dendron's `dendron://vault/` prefix, if any, and the rest."""
     vault = re.match(r"dendron://[^/]*/", name) if "://" in name else None
     return (vault[0], name[vault.end() :]) if vault else ("", name)
 

@@ -1,7 +1,7 @@
 """The one reader of Markdown bodies: CommonMark with tables, footnotes, maths, wikilinks and tags.
 
-markdown-it decides what is what. It is slow to import and to run, so `outline` and `inline` read by
-themselves whatever leaves no doubt, and tests hold them equal to it. Offsets are into the text as given.
+markdown-it defines the right result, but is slow to import and to run. So `outline` and `inline` scan
+unambiguous text themselves, and tests check that they agree with it. Offsets refer to the text as given.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""What stands within the blocks of a body: links, tags and code."""
+"""Finds the inline parts of a body: links, tags and code."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import cast
 from loom_cli.markdown.outline import blocks
 from loom_cli.markdown.syntax import TAG, WIKILINK, Allowance, Span, SpanKind, normalise
 
-# These may hide a link or define one: HTML, maths, an escape, code of more than a span, a definition.
+# Syntax that may hide or define a link: HTML, maths, escapes, code blocks and link definitions.
 _NOT_PLAIN = re.compile(r"[<$\\\t]|    |~~~|\]:|>#")
 _PLAIN = re.compile(
     rf"(?=[`\[#])(?:(?P<code>`[^`\n]++`(?!`))|{WIKILINK}|{TAG}"
@@ -19,7 +19,7 @@ _PLAIN = re.compile(
 
 
 def spans(text: str, sign: str) -> list[Span]:
-    """The marks, in order, of the blocks that hold the pattern `sign`. The others are not read."""
+    """The spans, in order. For speed, only blocks that match the pattern `sign` are scanned."""
     has_sign = re.compile(sign).search
     if not has_sign(text):
         return []
@@ -37,21 +37,22 @@ def spans(text: str, sign: str) -> list[Span]:
             elif kind != "comment":
                 found += filter(None, quick)
     if hard:
-        from loom_cli.markdown.parser import parse_marks
+        from loom_cli.markdown.parser import parse_spans
 
-        found += parse_marks(text, hard)
-    return sorted(found, key=lambda mark: mark[1])
+        found += parse_spans(text, hard)
+    return sorted(found, key=lambda span: span[1])
 
 
-def plain_marks(text: str) -> Iterator[Span]:
-    """The marks in text that has no blocks, such as the values of a header."""
+def plain_spans(text: str) -> Iterator[Span]:
+    """The spans in text that has no blocks, such as the values of a header."""
     return filter(None, scan(normalise(text), 0, len(text)))
 
 
 def scan(text: str, start: int, end: int) -> Iterator[Span | None]:
-    """None stands for a bracket or backtick that only the parser can judge."""
+    """Find spans without the parser. Yields None for a bracket or backtick that needs the parser."""
     for found in _PLAIN.finditer(text, start, end):
-        if (kind := found.lastgroup) == "doubt":
+        kind = found.lastgroup
+        if kind == "doubt":
             yield None
         elif kind:
             yield cast(SpanKind, kind), found.start(kind), found.end(kind)

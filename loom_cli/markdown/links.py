@@ -6,19 +6,20 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from loom_cli.markdown.inline import plain_marks, spans
+from loom_cli.markdown.inline import plain_spans, spans
 from loom_cli.markdown.syntax import Span
 
-# No block holds a link without one of these. Each starts with one fixed character, which is quick to find.
+# Every link contains one of these. Each starts with a fixed character, which makes the search fast.
 _SIGN = r"\[\[|\][(:](?! ?https?:)|<[A-Za-z][\w-]*+\s"
 _ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]*:|//")
 _PLACE_OR_QUERY = re.compile(r"(?<![&\\])#|\?(?=\w)")
 
 
-class Link(NamedTuple):
-    """`target` is as written at `start`, less any `#heading`. A reference link is its definition.
+class WrittenLink(NamedTuple):
+    """A link and its place in a text. A reference link is reported at its definition.
 
-    A wikilink's `after_bar` is the text shown in Obsidian, and the target in Dendron.
+    `target` is the text at `start`, without any `#heading`. A wikilink's `after_bar` is the text shown in
+    Obsidian, but the target in Dendron.
     """
 
     type: str
@@ -30,17 +31,17 @@ class Link(NamedTuple):
     after_bar_start: int = 0
 
 
-def links(text: str) -> Iterator[Link]:
-    """The links of a body, in order. Those in code, maths and comments are none."""
+def links(text: str) -> Iterator[WrittenLink]:
+    """The links of a body, in order, except those in code, maths and comments."""
     return _links(text, spans(text, _SIGN))
 
 
-def plain_links(text: str) -> Iterator[Link]:
+def plain_links(text: str) -> Iterator[WrittenLink]:
     """The links in text that has no blocks, such as the values of a header."""
-    return _links(text, plain_marks(text) if "[[" in text or "](" in text else ())
+    return _links(text, plain_spans(text) if "[[" in text or "](" in text else ())
 
 
-def _links(text: str, found: Iterable[Span]) -> Iterator[Link]:
+def _links(text: str, found: Iterable[Span]) -> Iterator[WrittenLink]:
     for kind, start, end in found:
         written = text[start:end]
         if kind == "markdown" and written.startswith("[[") and written.endswith("]]"):
@@ -51,11 +52,11 @@ def _links(text: str, found: Iterable[Span]) -> Iterator[Link]:
             # In a table the bar is escaped.
             target, at = _name(first.removesuffix("\\"), start)
             if target:
-                yield Link(kind, target, at, end, *_name(second, start + len(first) + 1))
+                yield WrittenLink(kind, target, at, end, *_name(second, start + len(first) + 1))
         elif kind in ("markdown", "html") and not _ELSEWHERE.match(written):
             target = _PLACE_OR_QUERY.split(written, 1)[0]
             if target:
-                yield Link(kind, target, start, end)
+                yield WrittenLink(kind, target, start, end)
 
 
 def _name(written: str, start: int) -> tuple[str, int]:
@@ -64,7 +65,7 @@ def _name(written: str, start: int) -> tuple[str, int]:
 
 
 def address_to_path(address: str, kind: str) -> str:
-    """The path that the target of a Markdown or HTML link spells."""
+    """Decode the escapes, entities and percent signs in the target of a Markdown or HTML link."""
     if kind == "markdown" and "\\" in address:
         address = re.sub(r"\\([!-/:-@\[-`{-~])", r"\1", address)
     if "&" in address:
@@ -79,5 +80,5 @@ def address_to_path(address: str, kind: str) -> str:
 
 
 def path_to_address(path: str) -> str:
-    """A path as a target that means the same in any Markdown or HTML link."""
+    """Percent-encode a path, so that it is safe in any Markdown or HTML link."""
     return re.sub(r"""[\x00-\x20"#$%&'():<=>?\[\\\]`|]""", lambda char: f"%{ord(char[0]):02X}", path)

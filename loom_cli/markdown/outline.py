@@ -21,21 +21,22 @@ _PICTURE = (
 )
 _LEADING_PICTURES = rf"\A(?:\s*+(?:{_PICTURE}))++"
 _PICTURE_OR_TAG = _PICTURE + r"|<[^<>]*+>|#[^\s#]++"
-# Logseq's properties, and the mark of a comment whose end is out of sight.
+# Logseq's properties, and the `%%` of an Obsidian comment whose end was cut off.
 _UNSHOWN = r"(?m)^[ \t]*+(?:- )?[^\s:]++:: .*+|^%%$"
 _MDX_CODE = (
     r"""(?m)^(?:import (?:(?:[\w*, ]|\{[\w\s,]{0,500}+\}){1,100}? from )?["']"""
     r"|export (?:const \w++ =|default )).*+(?:\n.++)*+"
 )
 _UNKNOWN = -1
-# A title is looked for this far, so that a huge note costs no more to name than a small one.
+# Only this much is searched for a title, so that a huge note is as quick to name as a small one.
 _OPENING_CHARS = 100_000
 
 
 def blocks(text: str, *, exact: bool = True) -> Iterator[Block]:
-    """The blocks that cover all of the text, in order. They are read only as far as they are taken.
+    """The blocks that cover the text, in order. The text is scanned lazily.
 
-    Unless `exact`, the parser is never loaded, and a heading or fence beside raw HTML may pass for text.
+    With `exact=False` the parser is never loaded, so a heading or fence next to raw HTML may be taken for
+    plain text.
     """
     return _Scan(normalise(text)).blocks(exact)
 
@@ -61,15 +62,20 @@ def opening_title(text: str) -> str | None:
 
 
 def _shown(text: str) -> Iterator[tuple[Block, str]]:
-    """The blocks with their text, less Obsidian's comments and the imports of MDX."""
+    """Each block with its visible text: without Obsidian's `%%` comments and MDX imports."""
     hidden_until = 0
     for block in blocks(text):
         at, source = max(block.start, hidden_until), ""
-        while block.kind == "text" and (start := text.find("%%", at, block.end)) >= 0:
-            # Within a line the sign may be code, such as `%%time`, and must not hide other paragraphs.
-            if (end := text.find("%%", start + 2, None if start == block.start else block.end)) < 0:
+        while block.kind == "text":
+            start = text.find("%%", at, block.end)
+            if start < 0:
                 break
-            source, at = source + text[at:start], (hidden_until := end + 2)
+            # Inside a block, `%%` may be code such as `%%time`, so it cannot hide later blocks.
+            end = text.find("%%", start + 2, None if start == block.start else block.end)
+            if end < 0:
+                break
+            source += text[at:start]
+            at = hidden_until = end + 2
         source = normalise(source + text[at : block.end])
         if source.startswith(("import ", "export ")):
             source = re.sub(_MDX_CODE, "", source)
@@ -98,7 +104,7 @@ def first_prose(text: str) -> str:
 
 
 class _Scan:
-    """Follows the top level line by line, and hands the rest to the parser at the first doubt."""
+    """Scans the top level line by line. At the first ambiguous line, the parser takes over the rest."""
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -107,7 +113,7 @@ class _Scan:
         self._paragraph_start = 0
         #: The indent of the open list item's content, or 0 without one.
         self._item = 0
-        #: HTML or maths may have begun, which would take in all lines up to a blank one.
+        #: An HTML or maths block may have begun. It would include every line up to the next blank one.
         self._is_opaque = False
         self._in_doubt = False
 
@@ -123,10 +129,13 @@ class _Scan:
                     start = None
             start = line.start() if start is None else start
             block = self._read(line)
-            if self._in_doubt and may_parse and (may_parse := Allowance().covers(text, start, len(text))):
+            if self._in_doubt and may_parse:
+                may_parse = Allowance().covers(text, start, len(text))
+            if self._in_doubt and may_parse:
                 from loom_cli.markdown.parser import parse_outline
 
-                if (parsed := parse_outline(text, start)) is not None:
+                parsed = parse_outline(text, start)
+                if parsed is not None:
                     yield from parsed
                     return
                 may_parse = False
@@ -140,7 +149,7 @@ class _Scan:
             yield Block("text", start, end)
 
     def _read(self, line: re.Match[str]) -> Block | None:
-        """Take in one line, and return the block other than text that it makes."""
+        """Update the state for one line. Return the heading, code or comment block that it makes, if any."""
         indent, content = len(line[1].expandtabs(4)), line[2]
         if 0 < self._item <= indent or (self._item and indent >= 4):
             self._open, self._item = "other", self._item if self._item <= indent else _UNKNOWN
@@ -175,24 +184,24 @@ class _Scan:
         return None
 
     def _block(self, line: re.Match[str], opener: re.Match[str]) -> Block:
-        text, start, mark = self._text, line.start(), opener[0]
+        text, start, marker = self._text, line.start(), opener[0]
         if opener.lastgroup == "heading":
-            title = line[2][len(mark) :].rstrip(" \t")
+            title = line[2][len(marker) :].rstrip(" \t")
             bare = title.rstrip("#")
-            return heading(*line.span(), len(mark), bare if bare.endswith((" ", "\t")) else title)
+            return heading(*line.span(), len(marker), bare if bare.endswith((" ", "\t")) else title)
         if opener.lastgroup == "comment":
             closing = re.compile(r"-->.*").search(text, start)
         else:
             fences = re.compile(_CLOSING_FENCE).finditer(text, line.end())
-            closing = next((fence for fence in fences if fence[1].startswith(mark)), None)
+            closing = next((fence for fence in fences if fence[1].startswith(marker)), None)
         end = closing.end() if closing else end_of_text(text, start, len(text))
-        return Block("comment" if mark == "<!--" else "code", start, end)
+        return Block("comment" if marker == "<!--" else "code", start, end)
 
     def _start_item(self, line: re.Match[str], marker: str) -> None:
         after = len(line[1]) + len(marker)
         rest = line[0].expandtabs(4)[after:]
         gap = len(rest) - len(rest.lstrip(" "))
-        # Of numbered items, only a first one may break into a paragraph.
+        # A numbered item can interrupt a paragraph only if its number is 1.
         is_sure = self._open == "nothing" or self._item > 0 or marker in ("-", "+", "*", "1.", "1)")
         self._open, self._item = "other", after + gap if is_sure and gap < min(len(rest), 5) else _UNKNOWN
 

@@ -1,4 +1,4 @@
-"""markdown-it, made to tell where in the text it finds things: its own tokens know only lines."""
+"""markdown-it, extended to report character offsets. Its own tokens have only line numbers."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _DEFINED = re.compile(r"(?s)\[(?:\\.|[^\]\\])*+\]:")
 
 
 class _Leaf(NamedTuple):
-    """A block that holds no other. In `source`, spaces stand for the marks of the quotes around it."""
+    """A block that contains no other block. In `source`, spaces replace the `>` of enclosing quotes."""
 
     rule: str
     line_start: int
@@ -42,24 +42,27 @@ class _Leaf(NamedTuple):
         return self.start + len(self.source)
 
 
-class _TangledError(Exception):
-    """Quotes make the parser go over the same lines again and again."""
+class _TooMuchWorkError(Exception):
+    """Nested block quotes are making the parser reread the same lines too often."""
 
 
 class _Indents(list[int]):
-    """The parser's indent of each line, which it sets and puts back for each quote around that line."""
+    """The parser's indent of each line, with a limit on writes.
 
-    settings_left = 0
+    The parser sets and restores an indent once for each enclosing quote, so writes measure its work.
+    """
+
+    writes_left = 0
 
     def __setitem__(self, line: Any, indent: Any) -> None:
-        self.settings_left -= 1
-        if self.settings_left < 0:
-            raise _TangledError
+        self.writes_left -= 1
+        if self.writes_left < 0:
+            raise _TooMuchWorkError
         super().__setitem__(line, indent)
 
 
 def parse_outline(text: str, start: int) -> Iterator[Block] | None:
-    """The blocks of a normalised text from `start`, where none is open. None if that takes too long."""
+    """The blocks of a normalised text from `start`, a block boundary. None if parsing is too slow."""
     leaves = _leaves(text[start:], {})
     return None if leaves is None else _outline(text, start, leaves)
 
@@ -67,7 +70,8 @@ def parse_outline(text: str, start: int) -> Iterator[Block] | None:
 def _outline(text: str, start: int, leaves: list[_Leaf]) -> Iterator[Block]:
     taken = 0
     for leaf in leaves:
-        if leaf.is_top and (block := _as_block(leaf, start)):
+        block = _as_block(leaf, start) if leaf.is_top else None
+        if block:
             yield from _text_between(text, start + taken, block.start)
             yield block
             taken = leaf.end
@@ -92,13 +96,14 @@ def _text_between(text: str, start: int, end: int) -> Iterator[Block]:
         yield Block("text", first.start(), end_of_text(text, start, end))
 
 
-def parse_marks(text: str, stretches: Iterable[tuple[int, int]]) -> Iterator[Span]:
-    """The marks in stretches of a normalised text, each made of whole blocks."""
+def parse_spans(text: str, ranges: Iterable[tuple[int, int]]) -> Iterator[Span]:
+    """The spans in these ranges of a normalised text. Each range consists of whole blocks."""
     env: dict[str, Any] = {}
-    # All blocks come first, since a link may stand before its definition.
+    # Parse all blocks before any inline text, since a link may come before its definition.
     leaves: list[tuple[int, _Leaf]] = []
-    for start, end in stretches:
-        if (found := _leaves(text[start:end], env)) is None:
+    for start, end in ranges:
+        found = _leaves(text[start:end], env)
+        if found is None:
             found = [_Leaf("paragraph", 0, 0, text[start:end], is_top=True)]
         leaves += ((start, leaf) for leaf in found)
     for offset, leaf in leaves:
@@ -106,10 +111,10 @@ def parse_marks(text: str, stretches: Iterable[tuple[int, int]]) -> Iterator[Spa
             yield "code", offset + (leaf.line_start if leaf.is_top else leaf.start), offset + leaf.end
         else:
             at = offset + leaf.start
-            yield from ((kind, at + start, at + end) for kind, start, end in _marks_of(leaf, env))
+            yield from ((kind, at + start, at + end) for kind, start, end in _spans_of(leaf, env))
 
 
-def _marks_of(leaf: _Leaf, env: dict[str, Any]) -> Iterable[Span]:
+def _spans_of(leaf: _Leaf, env: dict[str, Any]) -> Iterable[Span]:
     if leaf.rule == "html_block":
         verbatim = _VERBATIM_HTML.match(leaf.source)
         return _in_html(leaf.source, 0, verbatim.end() if verbatim else len(leaf.source))
@@ -119,7 +124,7 @@ def _marks_of(leaf: _Leaf, env: dict[str, Any]) -> Iterable[Span]:
     found: list[Span] = []
     if leaf.rule != "math":
         state = StateInline(leaf.source, _parser(), env, [])
-        env["state"], env["marks"] = state, found
+        env["state"], env["spans"] = state, found
         _parser().inline.tokenize(state)
     return found
 
@@ -144,7 +149,8 @@ def _addresses(source: str, start: int, end: int) -> Iterator[Span]:
 def _destination(source: str, start: int) -> Iterator[Span]:
     while source[start] in " \t\n":
         start += 1
-    if (found := _parser().helpers.parseLinkDestination(source, start, len(source))).ok:
+    found = _parser().helpers.parseLinkDestination(source, start, len(source))
+    if found.ok:
         is_angled = source[start] == "<"
         yield "markdown", start + is_angled, found.pos - is_angled
 
@@ -153,11 +159,11 @@ def _leaves(text: str, env: dict[str, Any]) -> list[_Leaf] | None:
     leaves = env["leaves"] = list[_Leaf]()
     state = StateBlock(text, _parser(), env, [])
     state.sCount = indents = _Indents(state.sCount)
-    # Lines that carry the marks of all their quotes never need more.
-    indents.settings_left = 2 * len(text) + 1000
+    # This is always enough if every quoted line has all of its `>` signs.
+    indents.writes_left = 2 * len(text) + 1000
     try:
         _parser().block.tokenize(state, 0, state.lineMax)
-    except _TangledError:
+    except _TooMuchWorkError:
         return None
     return leaves
 
@@ -174,23 +180,27 @@ def _add_leaf(state: StateBlock, rule: str, first: int, stop: int) -> None:
     state.env["leaves"].append(_Leaf(rule, line_start, start, "\n".join(lines), state.level == 0))
 
 
-def _noting_leaf(name: str, rule: _BlockRule) -> _BlockRule:
-    def noting(state: StateBlock, first: int, stop: int, silent: bool) -> bool:
-        if (matched := rule(state, first, stop, silent)) and not silent:
+def _recording_leaf(name: str, rule: _BlockRule) -> _BlockRule:
+    """Wrap a block rule so that it records each block that it matches."""
+
+    def recording(state: StateBlock, first: int, stop: int, silent: bool) -> bool:
+        matched = rule(state, first, stop, silent)
+        if matched and not silent:
             _add_leaf(state, name, first, state.line)
         return matched
 
-    return noting
+    return recording
 
 
 def _table(state: StateBlock, first: int, stop: int, silent: bool) -> bool:
-    """Each row is read whole: people leave the bar of a wikilink unescaped, and cells are of no use here."""
-    if not (matched := rules_block.table(state, first, stop, True)) or silent:
+    """Read each table row whole: cells are not needed, and people leave a wikilink's bar unescaped."""
+    matched = rules_block.table(state, first, stop, True)
+    if not matched or silent:
         return matched
     enders = state.md.block.ruler.getRules("blockquote")
     _add_leaf(state, "row", first, first + 1)
     line = first + 2
-    while _goes_on(state, line, stop) and not state.is_code_block(line):
+    while _continues_block(state, line, stop) and not state.is_code_block(line):
         if any(ends(state, line, stop, True) for ends in enders):
             break
         _add_leaf(state, "row", line, line + 1)
@@ -199,62 +209,65 @@ def _table(state: StateBlock, first: int, stop: int, silent: bool) -> bool:
     return True
 
 
-def _goes_on(state: StateBlock, line: int, stop: int) -> bool:
+def _continues_block(state: StateBlock, line: int, stop: int) -> bool:
     return line < stop and not state.isEmpty(line) and state.sCount[line] >= state.blkIndent
 
 
 def _math(state: StateBlock, first: int, stop: int, silent: bool) -> bool:
-    """The plug-in alone would look for the closing `$$` through all the rest, and beyond a list item."""
+    """Limit the search for the closing `$$`. The plug-in would read on, even past a list item's end."""
     if not state.src.startswith("$$", state.bMarks[first] + state.tShift[first]):
         return False
     line = first + 1
-    while _goes_on(state, line, min(stop, first + _MATH_LINES)):
+    while _continues_block(state, line, min(stop, first + _MATH_LINES)):
         line += 1
     return math_block_dollar(allow_labels=False)(state, first, line, silent)
 
 
 def _reference(state: StateBlock, first: int, stop: int, silent: bool) -> bool:
-    """`[source]: [[Note]]` is a remark with a wikilink."""
+    """The rule for link definitions, except that `[source]: [[Note]]` is text with a wikilink."""
     is_remark = state.src.find("]: [[", state.bMarks[first], state.eMarks[first]) >= 0
     return not is_remark and rules_block.reference(state, first, stop, silent)
 
 
 def _text(state: StateInline, silent: bool) -> bool:
-    """The parser's own rule keeps the text, and stops at signs that mean nothing here."""
+    """Skip plain text. markdown-it's own rule is slower: it stores the text, and stops at more signs."""
     if found := _TEXT.match(state.src, state.pos, state.posMax):
         state.pos = found.end()
     return found is not None
 
 
-def _noting_marks(rule: _InlineRule, marks: Callable[[StateInline, int], Iterable[Span]]) -> _InlineRule:
-    def noting(state: StateInline, silent: bool) -> bool:
+def _recording_spans(rule: _InlineRule, spans: Callable[[StateInline, int], Iterable[Span]]) -> _InlineRule:
+    """Wrap an inline rule so that it records the spans of each match."""
+
+    def recording(state: StateInline, silent: bool) -> bool:
         start = state.pos
-        # A picture's description is parsed apart, and is only ever shown as plain text.
-        if (matched := rule(state, silent)) and not silent and state is state.env["state"]:
-            state.env["marks"] += marks(state, start)
+        matched = rule(state, silent)
+        # An image's description is parsed with another state. It is shown as plain text, so skip it.
+        if matched and not silent and state is state.env["state"]:
+            state.env["spans"] += spans(state, start)
         return matched
 
-    return noting
+    return recording
 
 
-def _link_marks(state: StateInline, start: int) -> Iterable[Span]:
+def _link_spans(state: StateInline, start: int) -> Iterable[Span]:
     after_label = state.md.helpers.parseLinkLabel(state, state.src.index("[", start)) + 1
     is_inline = 0 < after_label < state.pos and state.src[after_label] == "("
     return _destination(state.src, after_label + 1) if is_inline else ()
 
 
-def _code_marks(state: StateInline, start: int) -> Iterable[Span]:
+def _code_spans(state: StateInline, start: int) -> Iterable[Span]:
     return [("code", start, state.pos)] if state.src[start : state.pos].strip("`") else []
 
 
 def _own_rule(kind: SpanKind, pattern: re.Pattern[str]) -> _InlineRule:
     def rule(state: StateInline, silent: bool) -> bool:
-        # Looking ahead it sees none, or a link with a wikilink in its text would count as nested.
+        # Never match during a look-ahead, or a link with a wikilink in its text would count as nested.
         found = None if silent else pattern.match(state.src, state.pos, state.posMax)
         if found is None or (kind == "tag" and state.linkLevel > 0):
             return False
         if state is state.env["state"]:
-            state.env["marks"].append((kind, *found.span(kind)))
+            state.env["spans"].append((kind, *found.span(kind)))
         state.pos = found.end()
         return True
 
@@ -268,23 +281,25 @@ def _parser() -> MarkdownIt:
     block, inline = parser.block.ruler, parser.inline.ruler
     breaks_in = ["paragraph", "reference", "blockquote"]
     block.at("table", _table, {"alt": breaks_in[:2]})
-    block.before("fence", "math", _noting_leaf("math", _math))
+    block.before("fence", "math", _recording_leaf("math", _math))
     block.before("reference", "footnote", footnote_def, {"alt": breaks_in[:2]})
-    block.at("reference", _noting_leaf("reference", _reference))
-    block.at("fence", _noting_leaf("fence", rules_block.fence), {"alt": [*breaks_in, "list"]})
+    block.at("reference", _recording_leaf("reference", _reference))
+    block.at("fence", _recording_leaf("fence", rules_block.fence), {"alt": [*breaks_in, "list"]})
     for name in ("html_block", "heading"):
-        block.at(name, _noting_leaf(name, getattr(rules_block, name)), {"alt": breaks_in})
+        block.at(name, _recording_leaf(name, getattr(rules_block, name)), {"alt": breaks_in})
     for name in ("code", "lheading", "paragraph"):
-        block.at(name, _noting_leaf(name, getattr(rules_block, name)))
+        block.at(name, _recording_leaf(name, getattr(rules_block, name)))
     inline.at("text", _text)
     inline.before("escape", "math", math_inline_dollar(False, False, allow_double=True))
     inline.before("link", "wikilink", _own_rule("wikilink", re.compile(WIKILINK)))
     inline.before("link", "tag", _own_rule("tag", re.compile(TAG)))
-    inline.at("backticks", _noting_marks(rules_inline.backtick, _code_marks))
-    inline.at("link", _noting_marks(rules_inline.link, _link_marks))
-    inline.at("image", _noting_marks(rules_inline.image, _link_marks))
+    inline.at("backticks", _recording_spans(rules_inline.backtick, _code_spans))
+    inline.at("link", _recording_spans(rules_inline.link, _link_spans))
+    inline.at("image", _recording_spans(rules_inline.image, _link_spans))
     inline.at(
         "html_inline",
-        _noting_marks(rules_inline.html_inline, lambda state, start: _addresses(state.src, start, state.pos)),
+        _recording_spans(
+            rules_inline.html_inline, lambda state, start: _addresses(state.src, start, state.pos)
+        ),
     )
     return parser

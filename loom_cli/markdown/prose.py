@@ -1,10 +1,12 @@
-"""Takes out of a body the data that editors and their plug-ins keep in it. Every line keeps its number."""
+"""Removes the data that editors and their plug-ins keep in a body. Line numbers do not change."""
 
 from __future__ import annotations
 
 import re
 from bisect import bisect_right
 from typing import NamedTuple
+
+from loom_cli.markdown.outline import blocks
 
 _BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=_-"
 _AS_RUNS = bytes(ord("x") if byte in _BASE64 else ord(" ") for byte in range(256))
@@ -23,14 +25,17 @@ _LOGSEQ_KEYS = (
 
 
 class _Data(NamedTuple):
-    """`pattern` is tried only on a text that holds `sign`. With a `closing`, it is only the start."""
+    """One kind of data. `pattern` is tried only if the text contains `sign`.
+
+    If `closing` is given, `pattern` matches the start of the data and `closing` its end.
+    """
 
     sign: str
     pattern: str
     closing: str = ""
 
 
-# In code these are someone's examples.
+# Inside code these are left alone, since there they are examples.
 _BOOKKEEPING = (
     _Data("%% kanban:", "%% kanban:settings", "%%"),
     _Data("EXCALIDRAW VIEW", r"==\u26a0 ++Switch to EXCALIDRAW VIEW", r"(?=[\r\n])"),
@@ -62,18 +67,18 @@ def prose(text: str) -> str:
 
 
 def without_encoded(text: str) -> str:
-    """Any text, less its `data:` addresses and its long runs of base64 or hex."""
+    """The text without `data:` URLs and long runs of base64 or hex."""
     if "data:" in text:
         address = rf"(?m)^ {{0,3}}\[[^\[\]\n]++\]: *+<?{_DATA_ADDRESS}>?|{_DATA_ADDRESS}"
         text = re.sub(address, lambda found: _line_ends(found[0]), text)
-    # A tenth of the time that the pattern would take to find nothing.
+    # This check takes a tenth of the time that the pattern needs to find nothing.
     if len(text) >= _ENCODED_CHARS and text.encode(errors="replace").translate(_AS_RUNS).count(b"x" * 60) > 2:
         text = re.sub(_ENCODED, lambda run: _line_ends(run[0]) if _is_encoded(run[0]) else run[0], text)
     return text
 
 
 def _is_encoded(run: str) -> bool:
-    """A long path has many separators, and a list of hashes is searched one by one."""
+    """Whether a long run is encoded data. Paths and lists of hashes are not: people search for those."""
     separators = sum(map(run.count, "/_-"))
     is_list = "\n" in run and not any(map(str.isupper, run))
     return len(run) >= _ENCODED_CHARS and separators < len(run) / 12 and not (is_list or run.isalpha())
@@ -84,10 +89,10 @@ def _line_ends(text: str) -> str:
 
 
 def _without(pattern: str, closing: str, text: str) -> str:
-    from loom_cli.markdown.outline import blocks
-
+    """Remove each match outside code, and keep its line ends."""
     find = re.compile(pattern).search
-    if (found := find(text)) is None:
+    found = find(text)
+    if found is None:
         return text
     code = (
         [block for block in blocks(text, exact=False) if block.kind == "code"]

@@ -14,7 +14,7 @@ _LINE = re.compile(r"(?m)^([ \t]*+)\S")
 
 
 class Section(NamedTuple):
-    """A heading with all that stands under it, in whole lines."""
+    """A heading and everything under it, in whole lines."""
 
     title: str
     start: int
@@ -38,7 +38,7 @@ def sections(text: str) -> list[Section]:
 
 
 def _in_outline(text: str, start: int, end: int) -> list[Section]:
-    """Each ends at the next line that is indented no further."""
+    """The sections whose heading is a list item. Each ends at the next line that is indented no deeper."""
     found: list[Section] = []
     open_indents: list[tuple[int, int]] = []
     for line in _LINE.finditer(text, start) if _IN_ITEM.search(text, start, end) else ():
@@ -58,19 +58,21 @@ def _plain(title: str) -> str:
 
 
 def _letters(title: str) -> str:
-    """What a heading shares with its anchor in any editor, and with its text less markup."""
+    """Only the letters and digits of a heading, without markup. Every editor's anchor keeps these."""
     shown = re.sub(r"\]\([^()]*+\)|\[\[[^\[\]|]*+\|| \^[\w-]++$| \{#[^{}]*+\}$", "", title)
     return "".join(filter(str.isalnum, _plain(shown)))
 
 
 def find_section(among: list[Section], name: str) -> Section | None:
-    """The first with this heading or anchor. `A#B` is the B under A, and `b-1` the second B."""
+    """The first section with this heading or anchor. `A#B` is the B under A, and `b-1` the second B."""
     for key in (str.strip, _plain, _letters):
         wanted = key(name)
-        if wanted and (found := next((one for one in among if key(one.title) == wanted), None)):
+        found = next((one for one in among if key(one.title) == wanted), None) if wanted else None
+        if found:
             return found
     outer, _, inner = name.partition("#")
-    if inner and (parent := find_section(among, outer)):
+    parent = find_section(among, outer) if inner else None
+    if parent:
         return find_section([one for one in among if parent.start < one.start < parent.end], inner)
     if numbered := re.fullmatch(r"(.+)-([0-9]{1,4})", name):
         wanted = _letters(numbered[1])
@@ -80,13 +82,14 @@ def find_section(among: list[Section], name: str) -> Section | None:
 
 
 def find_block(text: str, name: str) -> Section | None:
-    """The paragraph or list item that ends in `^name`. On a line of its own, that names the block before."""
+    """The paragraph or list item that ends in `^name`. A `^name` on its own line names the block before."""
     text = normalise(text)
-    if (mark := re.search(rf"(?<!\S)\^{re.escape(name)}[ \t]*+(?:\n|\Z)", text)) is None:
+    anchor = re.search(rf"(?<!\S)\^{re.escape(name)}[ \t]*+(?:\n|\Z)", text)
+    if anchor is None:
         return None
-    before = text[: mark.start()].rstrip()
+    before = text[: anchor.start()].rstrip()
     start = max((gap.end() for gap in re.finditer(r"\n[ \t]*+(?=\n)", before)), default=-1) + 1
-    if "\n" not in text[len(before) : mark.start()]:
-        items = re.compile(r"(?m)^[ \t]*+(?:[-+*]|[0-9]++[.)]|#++) ").finditer(text, start, mark.start())
+    if "\n" not in text[len(before) : anchor.start()]:
+        items = re.compile(r"(?m)^[ \t]*+(?:[-+*]|[0-9]++[.)]|#++) ").finditer(text, start, anchor.start())
         start = max((item.start() for item in items), default=start)
-    return Section(name, start, mark.end())
+    return Section(name, start, anchor.end())

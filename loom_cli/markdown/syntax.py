@@ -1,4 +1,4 @@
-"""What the quick readers and the parser share."""
+"""The patterns and types that the quick scanners and the parser share."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ TAG = r"(?<!\S)#(?!\d++(?![\w/-]))(?P<tag>(?:[\w/-]|[^\x00-\xbf\s\u2000-\u206f\u
 _MOST_WORK = 100_000
 
 SpanKind = Literal["wikilink", "markdown", "html", "tag", "code"]
-#: A kind, a start and an end: of a wikilink's inside, an address, a tag's name, or code.
+#: A kind, a start and an end. It covers a wikilink's inside, an address, a tag's name, or code.
 Span = tuple[SpanKind, int, int]
 
 
 class Block(NamedTuple):
-    """Whole lines that no list or quote holds. `code` is fenced, and `text` may be several blocks."""
+    """Whole lines outside any list or quote. `code` is a fenced block; `text` may be many paragraphs."""
 
     kind: Literal["heading", "code", "comment", "text"]
     start: int
@@ -28,13 +28,13 @@ class Block(NamedTuple):
 
 
 class Allowance:
-    """How much more of one body the parser may read. Beyond that, the quick reading stands."""
+    """A budget for the parser's work on one body. Once it is spent, the quick scan's result is used."""
 
     def __init__(self) -> None:
         self._left = _MOST_WORK
 
     def covers(self, text: str, start: int, end: int) -> bool:
-        """Whether this stretch may be parsed, in which case it is counted."""
+        """Whether the budget allows parsing this range. If so, the cost is deducted."""
         work = (end - start) // 40
         if work <= self._left:
             work += sum(text.count(char, start, end) for char in "\n[]<>`$\\#!*+-.)")
@@ -45,12 +45,12 @@ class Allowance:
 
 
 def normalise(text: str) -> str:
-    """The text with the line ends that the parser expects, and with every offset as it was."""
+    """The text with the line ends that the parser expects. Offsets do not change."""
     return text.replace("\r\n", " \n").replace("\r", "\n").replace("\0", "\ufffd")
 
 
 def end_of_text(text: str, start: int, end: int) -> int:
-    """Where the last line that holds anything ends, in a stretch of whole lines."""
+    """The end of the last non-blank line in a range of whole lines."""
     found = text.find("\n", start + len(text[start:end].rstrip(" \t\n")), end)
     return end if found < 0 else found
 

@@ -1,10 +1,10 @@
-"""A note's `about`: tying it to code, keeping the ties up as it changes, and telling when it is stale."""
+"""A note's `about` key: making ties to code, renewing them, and telling when they are stale."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from loom_cli.code.checking import Checker, Finding
+from loom_cli.code.checking import Checker, TieState
 from loom_cli.code.ties import Tie
 from loom_cli.code.work_tree import code_tree
 from loom_cli.errors import ConflictError, InvalidInputError
@@ -15,11 +15,12 @@ from loom_cli.workspace.text import clean_text
 
 
 class About:
-    """For one operation on the partition whose folder is `root`. Without a work tree nothing is stale."""
+    """The ties of notes in the folder `root`, for one operation. Without a work tree nothing is stale."""
 
     def __init__(self, root: str | None) -> None:
         self._root = root
-        self.checker = Checker(tree) if (tree := code_tree(root)) else None
+        tree = code_tree(root)
+        self.checker = Checker(tree) if tree else None
 
     def required(self) -> Checker:
         if self.checker is None:
@@ -30,7 +31,7 @@ class About:
         return self.checker
 
     def entries(self, given: str | Iterable[str], note: NoteFile | None = None) -> list[str] | None:
-        """The value of `about` for the files that a caller names. An empty name stands for none."""
+        """The value of `about` for the files that a caller names. Empty names are ignored."""
         names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
         names = [name for name in names if clean_text(name, "path")]
         if note and _has_foreign_entries(note):
@@ -39,23 +40,30 @@ class About:
             )
         return _stored(self.required().new_ties(names), note) if names else None
 
-    def findings(self, note: NoteFile, vouched: Sequence[tuple[str, Tie]] = ()) -> list[Finding]:
-        """One for each tie. `vouched` pairs the key of one with a later state that the note holds for."""
+    def findings(self, note: NoteFile, vouched: Sequence[tuple[str, Tie]] = ()) -> list[TieState]:
+        """The state of each of the note's ties.
+
+        `vouched` comes from marks of the kind current. Each pair has a tie's key, and a later tie for which
+        the note was confirmed.
+        """
         found = []
         for tie in note.ties:
             if self.checker is None:
-                found.append(Finding(tie, None))
+                found.append(TieState(tie, None))
                 continue
             states = [*(later for key, later in vouched if key == tie.key), tie]
             fresh = (one for one in map(self.checker.check, states) if one.change is None)
-            finding = next(fresh, None) or self.checker.check(states[0])
-            if finding.change and self._was_edited_since(note, tie._replace(path=finding.tie.path)):
-                finding = finding._replace(change=None)
-            found.append(finding)
+            state = next(fresh, None) or self.checker.check(states[0])
+            if state.change and self._was_edited_since(note, tie._replace(path=state.tie.path)):
+                state = state._replace(change=None)
+            found.append(state)
         return found
 
     def _was_edited_since(self, note: NoteFile, tie: Tie) -> bool:
-        """An editor takes no fingerprint, so the times have to say whether the note or the code came last."""
+        """Whether the note was edited by hand after the code changed.
+
+        An editor does not renew fingerprints, so this compares times.
+        """
         if not (self.checker and self._root and _is_edited(note, tie)):
             return False
         from loom_cli.code.past import changed_at
@@ -63,7 +71,7 @@ class About:
         return changed_at(DiskBackend(self._root), note.path) >= changed_at(self.checker.tree.files, tie.path)
 
     def kept_up(self, note: NoteFile, changed: NoteFile, is_rewritten: bool) -> Document:
-        """`changed` with the ties that it should be saved with. A new body vouches for the present code."""
+        """`changed` with the ties to save. A rewritten body is taken to describe the current code."""
         if self.checker is None or changed.has_broken_header:
             return changed
         ties = {}

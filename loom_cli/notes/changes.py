@@ -1,4 +1,4 @@
-"""The changes that an author can make to notes, with the rules on who may make them."""
+"""The changes that an author can make to notes, and the rules on who may make them."""
 
 from __future__ import annotations
 
@@ -11,10 +11,11 @@ from loom_cli.hints import Command, Option, hint
 from loom_cli.notes import logseq
 from loom_cli.notes.conflicts import OWN_END
 from loom_cli.notes.document import Document
+from loom_cli.notes.fields import Bare, NewValue
 from loom_cli.notes.labels import clean_label, clean_tags, label_key, read_tags
 from loom_cli.notes.model import NoteFile
 from loom_cli.notes.ownership import Actor
-from loom_cli.notes.splice import Bare, NewValue
+from loom_cli.notes.properties import changed_properties, restorable
 from loom_cli.notes.store import NoteStore, now
 from loom_cli.workspace.text import CannotHoldError, clean_text
 
@@ -40,7 +41,7 @@ class Update(NamedTuple):
 
 
 class Author:
-    """One author at work in a partition. Notes are named by exact slug."""
+    """Changes the notes of a partition as one author. Methods take exact slugs."""
 
     def __init__(self, store: NoteStore, name: str, force: bool = False) -> None:
         self._store = store
@@ -55,7 +56,8 @@ class Author:
             yield note
 
     def _set(self, note: NoteFile, fields: Mapping[str, NewValue]) -> NoteFile:
-        if (changed := note.changed(fields)).data == note.data:
+        changed = note.changed(fields)
+        if changed.data == note.data:
             return note
         return self._store.save(note, changed.changed(self._actor.trace(note)))
 
@@ -98,12 +100,14 @@ class Author:
             fields, body = _changed_fields(note, update), _changed_body(note, update)
             properties = _changed_properties(note, update)
             fields |= properties
-            if on_page := _for_the_page(note, body, fields, properties):
+            on_page = _page_property_changes(note, body, fields, properties)
+            if on_page:
                 body = logseq.with_properties(note.body if body is None else body, on_page, note.file.newline)
                 fields = {key: value for key, value in fields.items() if key not in on_page}
             if update.about is not None:
                 about = self.tied(update.about, note)
-                fields |= {} if about == note.header.get("about") else {"about": about}
+                if about != note.header.get("about"):
+                    fields["about"] = about
             if fields or body is not None:
                 self._actor.check(note)
                 fields |= self._actor.trace(note)
@@ -111,7 +115,8 @@ class Author:
                 raise ConflictError(
                     f"'{slug}' has changed since it was read: its etag is now {note.etag}. Read it again."
                 )
-            fields |= answer_fields(note, answer) if answer else {}
+            if answer:
+                fields |= answer_fields(note, answer)
             try:
                 changed = note.changed(fields, body) if fields or body is not None else note
             except CannotHoldError:
@@ -129,9 +134,10 @@ class Author:
         return About(self._store.backend.root).entries(files, note)
 
     def restore(self, slug: str, version: int | str, warn: Callable[[str], None]) -> NoteFile:
-        """Bring back a revision's body, title, tags and properties; of a foreign or broken note, all bytes.
+        """Restore a revision's body, title, tags and properties.
 
-        Anyone may while the note holds a conflict of loom's merge, since that falls to whoever syncs.
+        An unmanaged note, or one with a broken header, is restored byte for byte. Anyone may restore a note
+        that holds a conflict from loom's merge, since whoever syncs has to resolve it.
         """
         with self._store.writing():
             note = self._store.load(slug)
@@ -141,12 +147,11 @@ class Author:
             old = self._store.history.pick(note, version)
             if not note.is_managed or note.has_broken_header:
                 return self._store.save(note, old, keep_revision=True)
-            from loom_cli.notes.properties import restorable
-
             update = Update(body=old.body, title=old.title, tags=old.tags, set=restorable(old, note))
             restored = author.update(slug, update)
         then, kept = old.properties, restored.properties
-        if differing := [f"`{key}`" for key in then | kept if then.get(key) != kept.get(key)]:
+        differing = [f"`{key}`" for key in then | kept if then.get(key) != kept.get(key)]
+        if differing:
             warn(
                 f"Left as they are, though the revision has them otherwise: {', '.join(differing[:20])}."
                 + hint(" Change them with {}.", Command("update"))
@@ -181,12 +186,12 @@ class Author:
             return self._set(note, fields | {"superseded_by": successor})
 
     def answer(self, slug: str, body: str, title: str | None, tags: Tags | None) -> NoteFile:
-        """Write the answer first: if the mark is then lost, `doctor --fix` can set it."""
+        """Write an answer, then update the question. After a crash between, `doctor --fix` finishes."""
         if not clean_text(body, "answer").strip():
             raise InvalidInputError("The answer is blank." + hint(" Give its text with {}.", _BODY))
         with self._store.writing():
             question = self._store.load(slug)
-            # Find out now, before anything is written, whether the mark can be set.
+            # Fail before anything is written if the question's header cannot be changed.
             question.changed(answer_fields(question, "answer"))
             title = f"Answer: {question.title[:900]}" if title is None else title
             namespace = question.header.text("namespace")
@@ -212,18 +217,17 @@ def answer_fields(question: NoteFile, answer: str) -> dict[str, NewValue]:
 def _changed_properties(note: NoteFile, update: Update) -> dict[str, NewValue]:
     if not (update.set or update.unset):
         return {}
-    from loom_cli.notes.properties import changed_properties
-
     return changed_properties(note, update.set or (), update.unset or ())
 
 
-def _for_the_page(
+def _page_property_changes(
     note: NoteFile, body: str | None, fields: Mapping[str, NewValue], properties: Mapping[str, NewValue]
 ) -> dict[str, NewValue]:
-    """What goes among a Logseq page's properties. A new header would take their place at the top."""
+    """The changes to write as Logseq `key:: value` lines. A new header would push those off the top."""
     if not note.page_properties:
         return {}
-    # Elsewhere such lines may be Dataview's, and Obsidian wants a title and tags in the header.
+    # Outside Logseq's folders such lines may be Dataview's, and Obsidian reads a title and tags only from the
+    # header.
     is_logseqs = not note.fence and note.slug.split("/")[-2:-1] in (["pages"], ["journals"])
     own = [key for key in ("title", "tags") if is_logseqs or key in note.page_properties]
     taken = {*properties, *(own if body is None or logseq.page_properties(body) else ())}
@@ -236,10 +240,14 @@ def _for_the_page(
 
 def _changed_fields(note: NoteFile, update: Update) -> dict[str, NewValue]:
     fields: dict[str, NewValue] = {}
-    if update.title is not None and (title := clean_label(update.title, "title", strip=False)) != note.title:
-        fields["title"] = title
-    if update.kind is not None and (kind := clean_label(update.kind, "kind")) != note.kind:
-        fields["kind"] = kind
+    if update.title is not None:
+        title = clean_label(update.title, "title", strip=False)
+        if title != note.title:
+            fields["title"] = title
+    if update.kind is not None:
+        kind = clean_label(update.kind, "kind")
+        if kind != note.kind:
+            fields["kind"] = kind
     if update.namespace is not None:
         namespace = clean_label(update.namespace, "namespace") if update.namespace else None
         if namespace != note.header.text("namespace"):
@@ -247,7 +255,7 @@ def _changed_fields(note: NoteFile, update: Update) -> dict[str, NewValue]:
     removed = set(map(label_key, clean_tags(update.remove_tags or ())))
     wanted = note.tags if update.tags is None else clean_tags(update.tags)
     if update.tags is not None and update.body is None:
-        # A caller may hand back the tags that it read, among them those of the body.
+        # A caller may pass back all the tags that it read. Do not copy the body's tags into the header.
         in_body = set(map(label_key, note.written_tags)) - set(map(label_key, note.tags))
         wanted = [tag for tag in wanted if label_key(tag) not in in_body]
     tags = [
@@ -269,7 +277,7 @@ def warn_of_tags_that_stay(note: NoteFile, update: Update, warn: Callable[[str],
 
 
 def as_spelled(tags: list[str], document: Document) -> list[str]:
-    """Tags, with those that the header already lists written its way, such as `#db`."""
+    """The tags, in the header's existing spelling where it has one, such as `#db` for `db`."""
     present = document.header.get("tags")
     spelling = {
         tuple(read_tags(item)): item

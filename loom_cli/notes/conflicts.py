@@ -1,4 +1,4 @@
-"""Conflict markers: writing them, and telling a merge's from those that a note only quotes."""
+"""Conflict markers: writing them, and telling real ones from examples in a note."""
 
 from __future__ import annotations
 
@@ -11,18 +11,18 @@ from typing import NamedTuple
 #: How the last marker of loom's own merge begins.
 OWN_END = ">>>>>>> the other clone"
 _MARKER = r"(?<![^\r\n])(<{7}|={7}|>{7})(?![^ \r\n])([^\r\n]*)"
-# Each is sought in the whole text. So many new sets of markers at once are taken for a merge's.
-_MOST_STRETCHES = 400
+# Each context costs a search of the whole text. With more than this, assume a real conflict.
+_MOST_CONTEXTS = 400
 
 
 class Conflict(NamedTuple):
     offset: int
-    #: It stands in a code block, and nothing shows that a merge put it there.
+    #: The markers are in a code block, and nothing shows that a merge put them there.
     is_quoted: bool
 
 
 def conflict_block(ours: str, theirs: str, label: str) -> str:
-    """`label` names the file, so that a copy of the block in another note is known for an example."""
+    """`label` names the file, so that a copy of the block in another note is recognised as an example."""
     return f"<<<<<<< this clone\n{ours}=======\n{theirs}{OWN_END} ({label})\n"
 
 
@@ -35,12 +35,12 @@ def find_conflict(text: str, label: str, body_start: int) -> Conflict | None:
     code = [(block.start, block.end) for block in blocks(text[body_start:]) if block.kind == "code"]
     quoted, start, is_divided, in_code = None, None, False, False
     for found in re.finditer(_MARKER, text):
-        mark, rest = found.groups()
-        if mark[0] == "<":
+        marker, rest = found.groups()
+        if marker[0] == "<":
             start, is_divided = found.start(), False
             before = bisect_left(code, (start - body_start, 0))
             in_code = before > 0 and start - body_start < code[before - 1][1]
-        elif mark[0] == "=":
+        elif marker[0] == "=":
             is_divided = True
         elif start is not None and is_divided:
             if not in_code or rest.rstrip().endswith(f"({label})"):
@@ -50,31 +50,34 @@ def find_conflict(text: str, label: str, body_start: int) -> Conflict | None:
 
 
 def took_the_place_of_a_side(text: str, before: str) -> bool:
-    """Whether markers stand where the earlier text had one of their sides. An example displaces nothing."""
+    """Whether new markers stand where the text `before` had one of their sides.
+
+    That shows a real conflict. An example that someone adds replaces no text.
+    """
     lines, old_lines = (["", "", *one.splitlines(), "", ""] for one in (text, before))
     new, old = "\n".join(lines), "\n".join(old_lines)
-    known = {tuple(old_lines[marks[0] : marks[-1] + 1]) for marks in _marker_lines(old_lines)}
-    stretches: set[str] = set()
-    for marks in _marker_lines(lines):
-        if tuple(lines[marks[0] : marks[-1] + 1]) not in known:
-            above, below = lines[marks[0] - 1], lines[marks[-1] + 1]
-            for side in (lines[start + 1 : end] for start, end in pairwise(marks)):
+    known = {tuple(old_lines[markers[0] : markers[-1] + 1]) for markers in _marker_lines(old_lines)}
+    contexts: set[str] = set()
+    for markers in _marker_lines(lines):
+        if tuple(lines[markers[0] : markers[-1] + 1]) not in known:
+            above, below = lines[markers[0] - 1], lines[markers[-1] + 1]
+            for side in (lines[start + 1 : end] for start, end in pairwise(markers)):
                 places = ([above, *side], [*side, below]) if side else ([above, below],)
-                stretches.update("\n".join(["", *place, ""]) for place in places)
-                if len(stretches) > _MOST_STRETCHES:
+                contexts.update("\n".join(["", *place, ""]) for place in places)
+                if len(contexts) > _MOST_CONTEXTS:
                     return True
-    return any(old.count(one) > new.count(one) for one in stretches)
+    return any(old.count(one) > new.count(one) for one in contexts)
 
 
 def _marker_lines(lines: list[str]) -> Iterator[list[int]]:
     """The numbers of the lines of each whole set of markers."""
-    marks: list[int] = []
+    markers: list[int] = []
     for number, line in enumerate(lines):
         if line.startswith("<<<<<<<"):
-            marks = [number]
-        elif marks and re.match(r"(\|{7}|={7}|>{7})(?!\S)", line):
-            marks.append(number)
+            markers = [number]
+        elif markers and re.match(r"(\|{7}|={7}|>{7})(?!\S)", line):
+            markers.append(number)
             if line[0] == ">":
-                if len(marks) > 2:
-                    yield marks
-                marks = []
+                if len(markers) > 2:
+                    yield markers
+                markers = []

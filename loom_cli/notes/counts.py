@@ -18,16 +18,16 @@ class Counts(NamedTuple):
 
 
 def note_key(note_id: str | None, slug: str) -> str:
-    """What a citation is matched by: the note's id, or its slug where it has none."""
+    """The key that citations are matched by: the note's id, or its slug if it has no id."""
     return f"id:{note_id}" if note_id else f"slug:{slug}"
 
 
 def note_keys(note_id: str | None, slug: str) -> list[str]:
-    """The keys that count for a note: it may have been cited before it had an id."""
+    """Every key that counts for a note. It may have been cited by slug before it had an id."""
     return [note_key(note_id, slug), note_key(None, slug)] if note_id else [note_key(None, slug)]
 
 
 def header_counts(note: NoteFile) -> Counts:
-    """Counts kept in front matter, as loomflow writes them."""
+    """The counts in a note's header, where notes imported from loomflow keep them."""
     cited, successes = note.number("cited_count") or 0, note.number("success_count") or 0
     return Counts(cited, successes, note.times["last_cited_at"])

@@ -26,7 +26,7 @@ class Diff(Result):
     """A unified diff of title, tags, changed properties and body.
 
     `old` and `new` are versions, "git:COMMIT" or "current". `warnings` say why an edit by hand cannot
-    be shown, or not by itself.
+    be shown, or is shown together with other changes.
     """
 
     slug: str
@@ -56,7 +56,10 @@ def diff_note(store: NoteStore, note: NoteFile, old: int | str | None, new: int 
 
 
 def _before_last_change(store: NoteStore, note: NoteFile, warnings: list[str]) -> tuple[str, NoteFile]:
-    """An edit by hand saves no revision, so what loom last wrote is looked for by its digest."""
+    """The label and content of the note before its last change.
+
+    An edit by hand saves no revision, so the text that loom last wrote is found by its digest.
+    """
     is_edited = note.is_managed and note.is_hand_written
     if is_edited:
         for label, old in chain(_committed(store, note), _revisions(store, note)):
@@ -94,7 +97,8 @@ def _committed(store: NoteStore, note: NoteFile) -> Iterator[tuple[str, NoteFile
     with suppress(GitError):
         log = git.text("log", f"-{_COMMITS}", "--no-show-signature", "--format=%h", "--", note.path)
         for commit in log.split():
-            size = git.optional("cat-file", "-s", name := f"{commit}:./{note.path}")
+            name = f"{commit}:./{note.path}"
+            size = git.optional("cat-file", "-s", name)
             if size and int(size) <= limits.NOTE_BYTES:
                 old = NoteFile(note.path, git.output("cat-file", "blob", name))
                 if belongs_to(old, note):
@@ -106,12 +110,13 @@ def _labels(note: NoteFile) -> tuple[object, list[str]]:
 
 
 def _hunks(before: list[str], after: list[str]) -> str:
-    # difflib can take time with the square of the number of lines.
+    # difflib can take quadratic time, so git compares long texts.
     if len(before) + len(after) > _MANY_LINES:
         with suppress(GitError):
             texts = ["".join(line + "\n" for line in lines) for lines in (before, after)]
             options = ["diff", "--no-index", "--no-ext-diff", "--no-textconv", "--no-color", "--text", "-U3"]
-            if (done := run_on_texts(options, texts)).returncode in (0, 1):
+            done = run_on_texts(options, texts)
+            if done.returncode in (0, 1):
                 return "".join(done.stdout.decode(errors="replace").partition("@@")[1:])
     return "".join(line + "\n" for line in list(difflib.unified_diff(before, after, lineterm=""))[2:])
 

@@ -5,15 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from loom_cli import limits
 from loom_cli.errors import ConflictError
-from loom_cli.notes.conflicts import Conflict, find_conflict
-from loom_cli.notes.fields import Fault
+from loom_cli.notes.fields import Fault, NewValue
 from loom_cli.notes.header import Header, parse_toml, parse_yaml
-from loom_cli.notes.splice import NewValue, UnsafeChangeError, splice
 from loom_cli.results import Problem
 from loom_cli.workspace.text import TextFile
+
+if TYPE_CHECKING:
+    from loom_cli.notes.conflicts import Conflict
 
 _OPENING = re.compile(r"(\s*?)(?<![^\r\n])(---|\+\+\+)[ \t]*(?:\r\n|\r|\n)")
 _KEY_LINE = re.compile(r"""(?<![^\r\n])[ \t{]*+["']?\w[^\r\n:=]*+[:=]""")
@@ -23,7 +25,7 @@ _MOST_PROBLEMS = 20
 
 def content_hash(data: bytes, digits: int = 16) -> str:
     """SHA-256 in hex, taken after CRLF becomes LF so that git's autocrlf does not change it."""
-    import hashlib  # It loads OpenSSL, which a search of an unchanged notebook does without.
+    import hashlib
 
     return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:digits]
 
@@ -41,7 +43,7 @@ class Document:
         self.file = TextFile(data)
         self.fence: str | None = None
         self.header_start = self.header_end = self.body_start = 0
-        #: Where the keys begin of a header that is never closed.
+        #: If the header is never closed, the offset of its first key.
         self._unclosed_start: int | None = None
         self._find_header(self.file.text)
         self.body = self.file.text[self.body_start :]
@@ -67,7 +69,7 @@ class Document:
     def header(self) -> Header:
         """Parsed on first use: showing a note's body needs no YAML."""
         if self._unclosed_start is not None:
-            # Its keys still say whose note it is.
+            # Read its keys anyway, so that the note keeps its id and owner.
             lines = re.match(r"(?:\w+:.*\n)*", self.file.text[self._unclosed_start :][:4096])
             fault = Fault(0, True, "bad header: it is never closed. Add a `---` line after its last key.")
             return Header(parse_yaml(lines.group() if lines else "").fields, [fault])
@@ -82,27 +84,32 @@ class Document:
 
     @property
     def is_managed(self) -> bool:
-        """Whether loom wrote this note. Foreign Markdown often has an `id` alone."""
+        """Whether loom wrote this note. An `id` alone is not enough: other tools write one too."""
         return bool(self.header.text("id") and self.header.text("body_digest"))
 
     @cached_property
     def is_hand_written(self) -> bool:
-        """Whether the body is other than what loom last wrote."""
+        """Whether the body differs from what loom last wrote."""
         return self.header.text("body_digest") != body_digest(self.body)
 
     @property
     def conflict_label(self) -> str:
-        """What loom's merge writes beside the markers of a conflict in this very file."""
+        """The label that loom's merge puts on this file's conflict markers."""
         return self.header.text("id") or " ".join(self.path.rpartition("/")[2].split())
 
     @cached_property
     def conflict(self) -> Conflict | None:
+        if "<<<<<<<" not in self.file.text:
+            return None
+        from loom_cli.notes.conflicts import find_conflict
+
         return find_conflict(self.file.text, self.conflict_label, self.body_start)
 
     @cached_property
     def problems(self) -> list[Problem]:
         faults = [fault._replace(offset=fault.offset + self.header_start) for fault in self.header.faults]
-        if (found := self.conflict) and not found.is_quoted:
+        found = self.conflict
+        if found and not found.is_quoted:
             conflict = Fault(
                 found.offset, True, "git conflict markers. Keep the right text and remove the markers."
             )
@@ -129,7 +136,7 @@ class Document:
             head += newline
         result = Document(self.path, self.file.encode(head + body))
         if not head and (result.fence or result.file.mark != self.file.mark):
-            # An empty header keeps the start of the body from being read as one, or as a BOM.
+            # Add an empty header, or the start of the body would be read as a header or a BOM.
             result = Document(self.path, self.file.encode(f"---{newline}---{newline}{body}"))
         limits.check_size("The note", len(result.data), limits.NOTE_BYTES)
         if fields:
@@ -137,6 +144,8 @@ class Document:
         return result
 
     def _changed_head(self, fields: Mapping[str, NewValue]) -> str:
+        from loom_cli.notes.splice import UnsafeChangeError, splice
+
         if self.has_broken_header:
             first = next(problem for problem in self.problems if problem.severity == "error")
             raise ConflictError(f"The header of {self.path} cannot be changed: {first.reason}")
@@ -150,7 +159,7 @@ class Document:
             raise self._refusal(str(error)) from None
         limits.check_length("The header", source, limits.HEADER_CHARS)
         if not source and (self.fence is None or self.header.fields):
-            return ""  # Removing the one key that loom added takes the header away too.
+            return ""  # Removing the last key removes the header too.
         if self.fence is None:
             return f"---{newline}{source}---{newline}"
         return raw[: self.header_start] + source + raw[self.header_end : self.body_start]
@@ -162,7 +171,7 @@ class Document:
             }
 
         def is_set(key: str, value: NewValue) -> bool:
-            # TOML has times of its own, which read back in another spelling.
+            # TOML has a type for times, so they read back in another spelling.
             return result.header.get(key) == value or (self.fence == "+++" and value is not None)
 
         if (
@@ -180,7 +189,8 @@ def _closing_fence(text: str, fence: str, start: int) -> tuple[int, int] | None:
     """The span of the first line after `start` that closes a header."""
     at = text.find(fence, start)
     while at >= 0:
-        if text[at - 1] in "\r\n" and (rest := _FENCE_END.match(text, at + 3)):
+        rest = _FENCE_END.match(text, at + 3) if text[at - 1] in "\r\n" else None
+        if rest:
             return at, rest.end()
         at = text.find(fence, at + 3)
     return None

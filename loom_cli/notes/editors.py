@@ -15,7 +15,7 @@ from loom_cli.workspace.jsonfile import parse_object
 #: Logseq's old copies of pages. The other editors hide theirs in dot-folders.
 BACKUPS = ("logseq/bak", "logseq/version-files")
 
-#: What is one machine's own, as globs that fit at any depth. An editor's settings are shared.
+#: Editors' files that belong to one machine, as globs that match at any depth. Settings are shared.
 PRIVATE_STATE = (
     ".obsidian*/workspace", ".obsidian*/workspace.json*", ".obsidian*/workspace-*.json",
     ".obsidian*/workspaces.json", ".obsidian*/cache", ".obsidian*/graph.json",
@@ -25,7 +25,7 @@ PRIVATE_STATE = (
     ".dendron.*",
     ".DS_Store", "Thumbs.db", ".*.sw[op]", ".#*",
 )  # fmt: skip
-# Nearly every path is cleared by these, at a fiftieth of the cost.
+# These prefixes rule out nearly every path, fifty times faster than the globs.
 _PRIVATE_STARTS = tuple({pattern.partition("/")[0].partition("*")[0] for pattern in PRIVATE_STATE})
 
 # Obsidian's files of settings, each with the key that names a template or a folder of them.
@@ -38,7 +38,7 @@ _TEMPLATE_SETTINGS = {
 
 
 def dendron_backups(path: str, is_file: Callable[[str], bool]) -> str | None:
-    """The folder of Dendron's backups that holds a path. Anywhere else, `.backup/` is the user's."""
+    """The folder of Dendron's backups that holds `path`, if any. Other `.backup/` folders are the user's."""
     above, found, _ = f"/{path}".partition("/.backup/")
     is_dendrons = found and is_file(paths.join(above[1:], "dendron.yml"))
     return paths.join(above[1:], ".backup") if is_dendrons else None
@@ -49,13 +49,13 @@ def is_private_state(path: str, is_file: Callable[[str], bool] = lambda _: False
         return True
     if not any(name.startswith(_PRIVATE_STARTS) for name in path.split("/")):
         return False
-    # To git, a last `**` is at least one name.
+    # As in git, a trailing `**` must match at least one name.
     patterns = (f"**/{pattern}".replace("/**", "/**/*").split("/") for pattern in PRIVATE_STATE)
     return any(globs.matches(pattern, path, hidden=True) for pattern in patterns)
 
 
 class Templates:
-    """The notes that an editor's settings name as templates. Their headers are not meant to be valid yet."""
+    """The notes that an editor's settings name as templates. Their headers may hold placeholders."""
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
@@ -65,12 +65,13 @@ class Templates:
         for file, key in _TEMPLATE_SETTINGS.items():
             with suppress(LoomError):
                 data = self._backend.read(paths.join(vault, f".obsidian/{file}"), limits.MIB)
-                if isinstance(place := parse_object(data).get(key), str) and place.strip("/ "):
+                place = parse_object(data).get(key)
+                if isinstance(place, str) and place.strip("/ "):
                     place = paths.fold(paths.join(vault, paths.stay_inside(place.strip("/ "))))
                     yield from (f"{place}/", f"{place}.md/")
 
     def excuses(self, path: str, message: str) -> bool:
-        """Whether this problem of a file is only that of a template's unfilled header."""
+        """Whether a problem can be ignored, because it comes from the placeholders of a template."""
         if not any(sign in message for sign in ("bad header", "not valid YAML", "is not a time")):
             return False
         for vault in paths.folders_above(path):

@@ -1,4 +1,4 @@
-"""Tells a store's followers what changed, once every lock that the change took is free again."""
+"""Tells a store's followers which notes changed, after the change has released all its locks."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 
 class NoteChanges(NamedTuple):
-    """The slugs that have a new title or body, and those that no longer have a note."""
+    """The slugs of the notes with a new title or body, and of the notes that are gone."""
 
     written: list[str]
     removed: list[str]
@@ -25,7 +25,7 @@ class Feed:
         self._followers = followers
 
     def record(self, *, written: Iterable[str] = (), removed: Iterable[str] = ()) -> None:
-        """Note a change that was made inside `batch()`. A slug's last one stands."""
+        """Record a change made inside `batch()`. For each slug, only the last change counts."""
         is_there = _thread.pending.setdefault(self, {})
         is_there |= dict.fromkeys(removed, False) | dict.fromkeys(written, True)
 
@@ -40,9 +40,9 @@ class Feed:
 
 @contextmanager
 def batch() -> Iterator[None]:
-    """Followers hear of this thread's changes, in any partition, when its outermost batch ends.
+    """Collect this thread's changes in all partitions, and tell followers when the outermost batch ends.
 
-    After a failure they hear nothing: each can also catch up from the files.
+    After an exception they are told nothing. Every follower can catch up from the files.
     """
     if getattr(_thread, "pending", None) is not None:
         yield

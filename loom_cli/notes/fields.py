@@ -1,13 +1,19 @@
-"""What a parsed header is made of. Scalars stay text: `NO`, `01234` and `1.10` mean themselves."""
+"""The types of a parsed header. Scalars stay text, so `NO`, `01234` and `1.10` are read as written."""
 
 from __future__ import annotations
 
 from typing import NamedTuple, TypeAlias
 
 Value: TypeAlias = "str | list[Value] | dict[str, Value] | None"
-Span = tuple[int, int]
+#: A value to write. None removes the key.
+NewValue: TypeAlias = str | list[str] | None
+Offsets = tuple[int, int]
 
 NULLS = frozenset({"", "~", "null", "Null", "NULL"})
+
+
+class Bare(str):
+    """A number, boolean or time. It is written without quotes, so that other tools see its type."""
 
 
 class Field(NamedTuple):
@@ -18,7 +24,7 @@ class Field(NamedTuple):
     start: int
     value_start: int
     end: int
-    items: tuple[Span, ...] = ()
+    items: tuple[Offsets, ...] = ()
 
     def shifted(self, by: int) -> Field:
         items = tuple((start + by, end + by) for start, end in self.items)

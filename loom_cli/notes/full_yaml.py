@@ -1,7 +1,7 @@
 """Reads any YAML header from PyYAML's events, within limits on depth and alias expansion.
 
-Events rather than nodes, because an alias's node has the marks of its anchor, and because a
-limit can stop the parser before it builds anything.
+It uses events rather than nodes for two reasons: an alias's node has the position of its anchor, and
+with events a limit can stop the parser before it builds anything.
 """
 
 from __future__ import annotations
@@ -13,20 +13,20 @@ from typing import Any, NamedTuple
 import yaml
 
 from loom_cli import limits
-from loom_cli.notes.fields import NULLS, Field, HeaderError, Span, Value
+from loom_cli.notes.fields import NULLS, Field, HeaderError, Offsets, Value
 
 
 class _Node(NamedTuple):
     value: Value
     start: int
     end: int
-    items: tuple[Span, ...] = ()
+    items: tuple[Offsets, ...] = ()
     fields: tuple[Field, ...] = ()
 
 
 class _Loader(yaml.BaseLoader):
     def fetch_flow_collection_start(self, TokenClass: Any) -> None:
-        # The scanner reads far ahead of the events, and looks at every open bracket for each new one.
+        # Check the depth here: the scanner runs far ahead of the events, in quadratic time on brackets.
         if self.flow_level > limits.HEADER_DEPTH:
             raise _too_deep(self.index)
         super().fetch_flow_collection_start(TokenClass)
@@ -102,7 +102,7 @@ class _Reader:
                 break
             children.append(self.node(event, depth + 1))
         start = opening.start_mark.index
-        # A block's end mark lies at the next key, past any comments between.
+        # PyYAML ends a block at the next key, which would include any comments before that key.
         end = end if opening.flow_style else children[-1].end
         if isinstance(opening, yaml.SequenceStartEvent):
             spans = tuple((child.start, child.end) for child in children)

@@ -1,4 +1,4 @@
-"""What git knows about a notebook's files: when each was committed, and what it ignores."""
+"""Which of a notebook's files git ignores or leaves out."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ _SAMPLES = {
 
 
 def repository_of(backend: Backend) -> Git | None:
-    """git in the partition's folder, if that is in a work tree. Raises GitError if git cannot tell."""
+    """A `Git` for the partition's folder, or None outside a work tree. Raises GitError if git fails."""
     if backend.root is None or work_tree.work_tree_of(backend.root) is None:
         return None
     git = Git(backend.root)
@@ -44,7 +44,7 @@ def ignores(git: Git, path: str) -> bool:
 
 
 def ignored_folders(git: Git) -> list[str]:
-    """Those of loom's folders that git would leave out, even in part. Many ignore files list `.history`."""
+    """loom's folders that git would ignore, even in part. Many ignore files list `.history`."""
     samples = [f"{folder}/{sample}" for folder, names in _SAMPLES.items() for sample in names]
     ignored = ignored_among(git, ["note.md", *samples])
     return [] if "note.md" in ignored else sorted({path.partition("/")[0] for path in ignored})
@@ -53,9 +53,9 @@ def ignored_folders(git: Git) -> list[str]:
 class Ignored(NamedTuple):
     """The files of a notebook that are not in git because of an ignore rule."""
 
-    #: What loom keeps for the notes that are shared: records, revisions and settings.
+    #: The records, revisions and settings that belong to shared notes.
     bookkeeping: list[str]
-    #: Notes and memories, and the records of a user who is ignored whole. Someone may mean these.
+    #: Notes, memory entries, and the records of a wholly ignored user. This may be intended.
     content: list[str]
 
 
@@ -63,7 +63,7 @@ def ignored_files(git: Git, layout: Layout) -> Ignored:
     unwanted = (f":(exclude,glob)**/{folder}/**" for folder in ("node_modules", dot_loom.LOCAL))
     found = git.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", ".", *unwanted)
     ignored = Ignored([], [])
-    # Each of loom's files goes where the thing that it is about goes.
+    # For each of loom's files, the note that decides whether it should be shared.
     subjects: dict[str, str] = {}
     for path in found:
         partition, inside = paths.split_partition(path)
@@ -84,7 +84,7 @@ def ignored_files(git: Git, layout: Layout) -> Ignored:
 
 
 def traces_of_ignored_notes(git: Git, backend: Backend, new: Iterable[str]) -> set[str]:
-    """Of these files that git lacks, the revisions and records of moves that tell of an ignored note."""
+    """The revisions and move records among the untracked files `new` that would reveal an ignored note."""
     about: dict[str, list[str]] = {}
     moves = []
     for path in new:
@@ -96,10 +96,11 @@ def traces_of_ignored_notes(git: Git, backend: Backend, new: Iterable[str]) -> s
                 moves.append((move.at, path, old, now))
             elif paths.in_history(inside) and parse_revision(inside):
                 about[path] = [file_of(backend, slug_of_history(paths.split(path)[0]))]
-    # A record also tells of the note where later moves took it, and a move keeps the file's suffix.
+    # A record also reveals the note under its later slugs. Moves keep the file's suffix.
     went_to: dict[str, str] = {}
     for _, path, old, now in sorted(moves, reverse=True):
-        went_to[old] = last = went_to.pop(now, now)
+        last = went_to.pop(now, now)
+        went_to[old] = last
         with suppress(LoomError):
             suffix = file_of(backend, last)[len(last) :]
             about[path] = [
@@ -126,7 +127,7 @@ def absent_records(backend: Backend) -> list[str]:
 
 
 def is_record(inside: str) -> bool:
-    """Whether a path in a partition is one of the files that loom adds below `.loom/` to be shared."""
+    """Whether a path within a partition is a record: a shared JSON file below `.loom/`."""
     is_shared = inside.startswith(dot_loom.FOLDER + "/") and not inside.startswith(dot_loom.LOCAL + "/")
     return is_shared and inside.endswith((".json", ".jsonl"))
 
@@ -145,25 +146,25 @@ def submodules(git: Git) -> list[str]:
 
 
 def nested_repositories(git: Git, layout: Layout) -> list[str]:
-    """The folders of notes that are repositories of their own, of which git keeps at most a commit's id."""
+    """The folders of notes that are repositories themselves. git stores at most a commit id for each."""
     untracked = git.names("ls-files", "-z", "--others", "--exclude-standard")
     nested = [*submodules(git), *(path[:-1] for path in untracked if path.endswith("/"))]
     return list(filter(layout.holds_notes, nested))
 
 
 def left_out(git: Git, layout: Layout) -> list[str]:
-    """All that other clones do not get from a plain `git add`."""
+    """Everything that a plain `git add` would not share with other clones."""
     ignored = ignored_files(git, layout)
-    # A folder that is ignored is reported as that, and not by each of its files.
+    # Report an ignored folder once, not each of its files.
     covered = set(ignored_folders(git))
     strays = [path for path in ignored.bookkeeping if covered.isdisjoint(path.split("/"))]
     return [*ignored.content, *strays, *nested_repositories(git, layout)]
 
 
 def stop_ignoring(backend: Backend, folders: list[str]) -> None:
-    """The notebook's own `.gitignore` overrides those above it and the global one."""
+    """Un-ignore these folders in the notebook's `.gitignore`, which overrides outer and global rules."""
     present = (backend.read_optional(".gitignore") or b"").decode(errors="replace").split()
-    if lines := [
-        line for folder in folders for line in (f"!{folder}/", f"!**/{folder}/**") if line not in present
-    ]:
-        append_lines(backend, ".gitignore", lines)
+    wanted = [line for folder in folders for line in (f"!{folder}/", f"!**/{folder}/**")]
+    missing = [line for line in wanted if line not in present]
+    if missing:
+        append_lines(backend, ".gitignore", missing)

@@ -1,4 +1,4 @@
-"""The front matter of text that is handed in for a new note."""
+"""Takes a new note's header from the front matter of the text that a caller gives."""
 
 from __future__ import annotations
 
@@ -9,11 +9,12 @@ from loom_cli.errors import InvalidInputError
 from loom_cli.hints import Option, hint
 from loom_cli.notes.changes import Author, Tags
 from loom_cli.notes.document import Document
-from loom_cli.notes.fields import Value
+from loom_cli.notes.fields import Bare, NewValue, Value
 from loom_cli.notes.header import Header, parse_toml, parse_yaml
 from loom_cli.notes.labels import clean_tags, read_tags
 from loom_cli.notes.model import OWN_KEYS, NoteFile
-from loom_cli.notes.splice import Bare, NewValue, render, render_fields
+from loom_cli.notes.properties import as_typed
+from loom_cli.notes.splice import render, render_fields
 from loom_cli.workspace.text import clean_text
 
 # The keys that only loom's own commands set.
@@ -35,12 +36,15 @@ def write_given(
     """Write a note from text that may start with a header. The arguments win over its keys."""
     text = clean_text(text, "body")
     header, body = _split(text) if with_header else (Header([], []), text)
-    others = _other_keys(header, text.removesuffix(body)) | ({"about": author.tied(about)} if about else {})
+    others = _other_keys(header, text.removesuffix(body))
+    if about:
+        others["about"] = author.tied(about)
     kind = (header.text("kind") or "finding") if kind is None else kind
     namespace = header.text("namespace") if namespace is None else namespace
     tags = read_tags(header.get("tags")) + clean_tags(tags or ())
     note = author.write(title, body, kind, tags, namespace, slug, others)
-    if refused := [f"`{key}`" for key in header.values if key.lower() in _NOT_TAKEN]:
+    refused = [f"`{key}`" for key in header.values if key.lower() in _NOT_TAKEN]
+    if refused:
         warn(f"Not taken from the front matter, since only loom sets them: {', '.join(refused)}.")
     if not with_header and Document("", text.encode()).header.fields:
         advice = hint(" To take its keys instead, use {}.", Option("with_header"))
@@ -49,7 +53,7 @@ def write_given(
 
 
 def _other_keys(header: Header, source: str) -> dict[str, NewValue]:
-    """The keys that no argument stands for. A header that is broken or past a limit is refused."""
+    """The header's properties: the keys that are not loom's. Refuses a broken or oversized header."""
     if not header.fields and not header.faults:
         return {}
     _check(header)
@@ -59,7 +63,7 @@ def _other_keys(header: Header, source: str) -> dict[str, NewValue]:
         for key, value in header.values.items()
         if key.lower() not in OWN_KEYS
     }
-    _check(parse_yaml(render_fields(others)))  # Its aliases are spelled out now.
+    _check(parse_yaml(render_fields(others)))  # Check the limits again, with aliases expanded.
     for key in ("kind", "namespace"):
         if isinstance(header.get(key), list | dict):
             raise InvalidInputError(f"The front matter's `{key}` is not a single value. Give it one.")
@@ -69,9 +73,10 @@ def _other_keys(header: Header, source: str) -> dict[str, NewValue]:
 def _split(text: str) -> tuple[Header, str]:
     from frontmatter.default_handlers import YAMLHandler
 
-    if (document := Document("", text.encode())).fence is None:
+    document = Document("", text.encode())
+    if document.fence is None:
         return document.header, text
-    # The library only splits: its loaders would make 01234 a number, and expand aliases without a limit.
+    # python-frontmatter only splits. Its loaders would make 01234 a number, and not limit aliases.
     fence = re.compile(rf"(?<![^\r\n]){re.escape(document.fence)}[ \t]*(?:\r\n|\r|\n|\Z)")
     source, body = YAMLHandler(fence).split(text.removeprefix("\ufeff"))
     return (parse_yaml if document.fence == "---" else parse_toml)(source), body
@@ -84,11 +89,11 @@ def _check(header: Header) -> None:
 
 
 def _on_one_line(value: Value, quoted: set[str]) -> str:
-    from loom_cli.notes.properties import as_typed
-
     if isinstance(value, list):
         return Bare(f"[{', '.join(render(_on_one_line(item, quoted)) for item in value)}]")
     if isinstance(value, dict):
         pairs = (f"{render(key)}: {render(_on_one_line(item, quoted))}" for key, item in value.items())
         return Bare(f"{{{', '.join(pairs)}}}")
-    return Bare("null") if value is None else value if value in quoted else as_typed(value)
+    if value is None:
+        return Bare("null")
+    return value if value in quoted else as_typed(value)

@@ -1,4 +1,4 @@
-"""A note's front matter, read as far as it can be."""
+"""Parses a note's header, keeping every key that can be read."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def parse_yaml(source: str) -> Header:
     if "\r" in source:
         source = re.sub(r"\r(?!\n)", "\n", source)
     if len(source) > limits.HEADER_CHARS:
-        # The start still says whose note it is.
+        # Read the first keys anyway, so that the note keeps its id and owner.
         fields = _salvage(source[: source.rfind("\n", 0, 4096) + 1])[0]
         message = (
             f"the header is over the limit of {limits.HEADER_CHARS:,} characters. Move some to the body."
@@ -60,35 +60,36 @@ def parse_yaml(source: str) -> Header:
     except HeaderError as error:
         fields, faults = _salvage(source)
         if error.past_limit or not faults:
-            faults = [_advised(error.fault, 0)]
+            faults = [_with_advice(error.fault, 0)]
         return Header(fields, faults)
 
 
 def _parse(source: str) -> list[Field]:
     from loom_cli.notes.simple_yaml import parse_simple
 
-    if (fields := parse_simple(source)) is not None:
+    fields = parse_simple(source)
+    if fields is not None:
         return fields
     from loom_cli.notes.full_yaml import parse_full
 
     return parse_full(source)
 
 
-def _advised(fault: Fault, shift: int) -> Fault:
+def _with_advice(fault: Fault, shift: int) -> Fault:
     is_template = "template placeholder" in fault.message
     advice = "List templates under `ignore` in the config" if is_template else "Correct it in an editor"
     return Fault(fault.offset + shift, True, f"bad header: {fault.message}. {advice}.")
 
 
 def _salvage(source: str) -> tuple[list[Field], list[Fault]]:
-    """Read each top-level key by itself."""
+    """Parse each top-level key separately, so that one bad key does not lose the others."""
     fields: list[Field] = []
     faults: list[Fault] = []
     room = limits.HEADER_VALUES
     for block in re.finditer(_BLOCK, source):
         try:
             found = _parse(block.group())
-            # The limit on what aliases expand to is for all keys together.
+            # The limit on alias expansion applies to all keys together.
             if "*" in block.group():
                 room -= _size([one.value for one in found]) if room >= 0 else 0
                 if room < 0:
@@ -101,7 +102,7 @@ def _salvage(source: str) -> tuple[list[Field], list[Fault]]:
                 faults.append(Fault(block.start(), False, message))
             else:
                 offset = min(error.fault.offset, len(block.group().rstrip()))
-                faults.append(_advised(error.fault._replace(offset=offset), block.start()))
+                faults.append(_with_advice(error.fault._replace(offset=offset), block.start()))
     return fields, faults
 
 
@@ -112,7 +113,7 @@ def _size(value: Value) -> int:
 
 
 def _loose_field(block: str) -> Field | None:
-    """A line such as `title: Outage: queue stalled`, whose meaning is plain to a reader."""
+    """Read a line such as `title: Outage: queue stalled`, which is invalid YAML but clear to a person."""
     line = re.match(_LOOSE_LINE, re.sub(r"(?m)^#.*\n", "", block).rstrip())
     if line is None:
         return None
@@ -124,7 +125,7 @@ def _loose_field(block: str) -> Field | None:
 
 
 def parse_toml(source: str) -> Header:
-    """Parse the text between the `+++` lines. Its fields have no marks."""
+    """Parse the text between the `+++` lines. The fields have no offsets."""
     from loom_cli.workspace.tomlfile import parse_table
 
     try:
@@ -136,7 +137,7 @@ def parse_toml(source: str) -> Header:
         line = re.search(r"\(at line (\d+)", str(error))
         offset = sum(map(len, source.splitlines(keepends=True)[: int(line[1]) - 1])) if line else 0
         cause = str(error).partition(" (at ")[0]
-        return Header([], [_advised(Fault(offset, True, f"not valid TOML ({cause})"), 0)])
+        return Header([], [_with_advice(Fault(offset, True, f"not valid TOML ({cause})"), 0)])
 
 
 def _as_text(value: Any, depth: int) -> Value:

@@ -1,4 +1,4 @@
-"""A note's revisions: its exact prior bytes, beside it, named by number and content."""
+"""A note's revisions: exact copies of its earlier bytes in `.history/`, named by number and hash."""
 
 from __future__ import annotations
 
@@ -53,12 +53,12 @@ def parse_revision(path: str) -> Revision | None:
 
 
 def next_number(note: NoteFile, highest: int) -> int:
-    """The number for a note's present bytes. Its own count outlasts a history that was trimmed away."""
+    """The version of a note's current bytes. Its `revision` key keeps counting after history is pruned."""
     return max(highest + 1, (note.is_managed and note.number("revision")) or 1)
 
 
 def belongs_to(old: NoteFile, note: NoteFile) -> bool:
-    """Revisions with another `id` were left by an earlier note of the same slug."""
+    """Whether `old` is a revision of `note`. Another `id` means an earlier note with the same slug."""
     return old.id == note.id or (old.id is None and not note.is_managed)
 
 
@@ -97,7 +97,7 @@ class History:
     def prior(
         self, note: NoteFile, skipped: list[Skipped] | None = None
     ) -> Iterator[tuple[Revision, NoteFile]]:
-        """Like `newest_first`, without the copy of the present that an interrupted change leaves."""
+        """Like `newest_first`, but skips a copy of the current note left by an interrupted change."""
         for position, (revision, old) in enumerate(self.newest_first(note, skipped)):
             if position or old.etag != note.etag:
                 yield revision, old
@@ -118,7 +118,7 @@ class History:
         return listing
 
     def pick(self, note: NoteFile, version: int | str) -> NoteFile:
-        """The note as it was at `N` or `N-HASH`. Its present number gives the present."""
+        """The note as it was at version `N` or `N-HASH`. The current version gives the note itself."""
         wanted = re.fullmatch(r"([0-9]{1,15})(?:-([0-9a-f]{1,8}))?(?:\.md)?", str(version))
         if wanted is None:
             raise InvalidInputError(
@@ -143,14 +143,14 @@ class History:
         )
 
     def own_paths(self, note: NoteFile) -> list[str]:
-        """The paths of the note's revisions. Any behind a link are not the notebook's."""
+        """The paths of the note's revisions. There are none if the folder is a symbolic link."""
         try:
             return [revision.path for revision, _ in self.newest_first(note)]
         except PathAccessError:
             return []
 
     def remove_empty(self, folders: Iterable[str]) -> None:
-        """Delete those of these folders of revisions that are empty, and then each empty `.history`."""
+        """Delete these folders of revisions if they are empty, and then each empty `.history`."""
         folders = list(folders)
         for folder in [*folders, *{paths.split(folder)[0] for folder in folders}]:
             with suppress(PathAccessError):

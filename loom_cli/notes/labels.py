@@ -16,7 +16,7 @@ USUAL_KINDS = ("finding", "question", "decision", "summary", "artifact", "plan",
 
 
 def label_key(label: str) -> str:
-    """What two labels must share to be the same: case, Unicode form and spacing do not count."""
+    """The key by which labels are compared. It ignores case, Unicode form and spacing."""
     return " ".join(normal_form("NFKC", label).casefold().split())
 
 
@@ -26,7 +26,8 @@ def read_tags(value: object) -> list[str]:
     for item in value if isinstance(value, list) else [value]:
         if isinstance(item, str):
             for piece in re.split(r",|\s#", item) if "#" in item else item.split(","):
-                if tag := (re.sub(r"^[#\s]+", "", piece) if "#" in piece else piece).strip():
+                tag = (re.sub(r"^[#\s]+", "", piece) if "#" in piece else piece).strip()
+                if tag:
                     tags.setdefault(label_key(tag), tag)
     return list(tags.values())
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from loom_cli.workspace.gitignore import GitIgnore
 
 SUFFIX = ".md"
-#: Of files that differ only in these, the first has the plain slug.
+#: In order of priority: of files that differ only in suffix, the first gets the plain slug.
 SUFFIXES = tuple(
     f".{spell(name)}"
     for name in ("md", "markdown", "mdx", "mdown", "mkd")
@@ -39,7 +39,7 @@ class Layout:
         self.gitignore = gitignore
 
     def state(self, folder: str) -> int:
-        """Differs whenever other names in this folder could be notes."""
+        """A checksum of the rules for this folder. It changes when other files in it could become notes."""
         return zlib.crc32(ascii((self.ignore, self.gitignore and self.gitignore.state(folder))).encode())
 
     def _is_ignored(self, path: str, *, is_folder: bool = False) -> bool:
@@ -56,7 +56,7 @@ class Layout:
         return not (folder and self._is_ignored(folder, is_folder=True))
 
     def note_names(self, folder: str, names: Sequence[str]) -> list[str]:
-        """Those of the names in a folder that holds notes which are notes."""
+        """The names that are notes. `folder` must be one that holds notes."""
         # macOS and Emacs leave "._" and ".#" files beside real ones; "." and ".." are no slugs.
         found = [
             name
@@ -85,17 +85,17 @@ class Layout:
 
 
 def path_of(slug: str) -> str:
-    """The file of a new note. `file_of` finds that of one that exists."""
+    """The path of a new note. For an existing note, use `file_of`."""
     return slug + SUFFIX
 
 
 def suffix_of(path: str) -> str:
-    """The ending that makes a file a note, or ""."""
+    """The suffix that makes a file a note, or an empty string."""
     return path[path.rindex(".") :] if path.endswith(SUFFIXES) else ""
 
 
 def slug_of(path: str) -> str:
-    """A file's slug, as far as its path alone tells. `slug_at` knows of clashes."""
+    """A file's slug, from its path alone. `slug_at` also handles files that differ only in suffix."""
     return path.removesuffix(suffix_of(path))
 
 
@@ -109,12 +109,12 @@ def file_of(backend: Backend, slug: str) -> str:
 
 
 def slug_at(backend: Backend, path: str) -> str:
-    """A file's slug. One that would share it with a `.md` file keeps its own ending instead."""
+    """A file's slug. If a suffix of higher priority has taken that slug, the file keeps its suffix."""
     if path.endswith(SUFFIX):
         return path.removesuffix(SUFFIX)
     slug, suffix = slug_of(path), suffix_of(path)
     for rival in (slug + other for other in SUFFIXES[: SUFFIXES.index(suffix or SUFFIX)]):
-        # Where case does not count, only the listing tells "a.md" from "a.MD".
+        # On a disk that ignores case, only the listing tells "a.md" from "a.MD".
         folder, name = paths.split(rival)
         if backend.kind(rival) not in (None, "folder") and name in backend.entries(folder):
             return path
@@ -135,7 +135,7 @@ def title_words(title: str) -> str:
 
 
 def random_name(length: int) -> str:
-    """Letters and digits. It starts with a letter and has a digit: neither a number nor a word."""
+    """Random letters and digits, with a letter first and some digit, so never a number or a word."""
     while True:
         name = "".join(_ALPHABET[byte % 36] for byte in os.urandom(length))
         if name[0] in _LETTERS and not name.isalpha():
@@ -151,7 +151,7 @@ def short_slug(slug: str, title: str) -> str | None:
     stem, _, ending = slug.rpartition("-")
     if not stem or len(ending) != 6 or ending.strip(_ALPHABET):
         return None
-    # In "deploy-checks" the last six letters are a word, and "deploy" would be a guess.
+    # Do not shorten "deploy-checks": its last six letters are a word.
     is_mixed = not ending.isalpha() and not ending.isdigit()
     return stem if is_mixed or stem == title_words(title) else None
 

@@ -16,7 +16,7 @@ HEADER_LINKS = {"parent_slug": "question", "answered_by": "answer", "superseded_
 
 
 class Link(NamedTuple):
-    """What a link says. Two that are equal, in one note, lead to the same place."""
+    """A link without its position. Equal links in one note lead to the same place."""
 
     type: str
     target: str
@@ -32,7 +32,7 @@ class Link(NamedTuple):
 
 
 def name_key(name: str) -> str:
-    """What a link shares with every slug, path or title that it could mean."""
+    """The look-up key that a link shares with every slug, path or title that it could mean."""
     key = label_key(name).rstrip("/.").rpartition("/")[2].strip()
     end = len(key)
     # "topic.markdown" may be a file, or the slug of "topic.markdown.md".
@@ -41,8 +41,8 @@ def name_key(name: str) -> str:
     return key[:end]
 
 
-def placed_links(note: NoteFile) -> Iterator[tuple[Link, markdown.Link, int]]:
-    """The links in the note's text, each with its place and the offset that this counts from."""
+def placed_links(note: NoteFile) -> Iterator[tuple[Link, markdown.WrittenLink, int]]:
+    """The links in the note's text, each with its position and the offset that the position is from."""
     header = note.file.text[: note.body_start]
     for found, offset in (markdown.plain_links(header), 0), (markdown.links(note.body), note.body_start):
         for place in found:
@@ -51,7 +51,11 @@ def placed_links(note: NoteFile) -> Iterator[tuple[Link, markdown.Link, int]]:
 
 def header_links(note: NoteFile) -> dict[str, Link]:
     """The links that loom's own keys make, by key."""
-    return {key: Link(kind, slug) for key, kind in HEADER_LINKS.items() if (slug := note.header.text(key))}
+    links = {}
+    for key, kind in HEADER_LINKS.items():
+        if slug := note.header.text(key):
+            links[key] = Link(kind, slug)
+    return links
 
 
 def find_links(note: NoteFile) -> Iterator[tuple[Link, int]]:
@@ -63,7 +67,7 @@ def find_links(note: NoteFile) -> Iterator[tuple[Link, int]]:
     written = ((link, offset + place.start) for link, place, offset in placed_links(note))
     text, newline, line, counted = note.file.text, note.file.newline[-1], 1, 0
     for link, start in chain(keyed, written):
-        # The links do not come in the order of their places, so the count may go back.
+        # The links are not in text order, so the line number may also go down.
         line += text.count(newline, counted, start) - text.count(newline, start, counted)
         counted = start
         yield link, line

@@ -6,8 +6,7 @@ import re
 from collections.abc import Mapping
 
 from loom_cli.errors import InvalidInputError
-from loom_cli.notes.fields import Value
-from loom_cli.notes.splice import NewValue
+from loom_cli.notes.fields import NewValue, Value
 from loom_cli.workspace import paths
 
 _KEY = r"[^\s:#`\[]{1,100}+"
@@ -19,11 +18,13 @@ _LISTS = ("tags", "alias")
 
 
 def _lines(body: str) -> list[re.Match[str]]:
-    """The page's properties are those of its first block, if that holds nothing else."""
+    """The `key:: value` lines at the start of the page's first block."""
     found: list[re.Match[str]] = []
     if "::" in body[:110]:
         at = 0
-        while (line := re.compile(_LINE).match(body, at)) and not (found and "-" in line["lead"]):
+        while line := re.compile(_LINE).match(body, at):
+            if found and "-" in line["lead"]:  # A bullet starts the second block.
+                break
             found.append(line)
             at = line.end()
     return found
@@ -37,22 +38,22 @@ def _read(key: str, text: str) -> Value:
     text = text.strip()
     if key in _LISTS:
         return ["".join(item).strip() for item in re.findall(_ITEM, text)]
-    if len(links := re.findall(r"\[\[[^\[\]]++\]\]", text)) > 1 and text.startswith("[["):
+    links = re.findall(r"\[\[[^\[\]]++\]\]", text)
+    if len(links) > 1 and text.startswith("[["):
         return links if not re.sub(r"\[\[[^\[\]]++\]\]|[, ]", "", text) else text
     return text or None
 
 
 def with_properties(body: str, changes: Mapping[str, NewValue], newline: str) -> str:
-    """A body that starts with properties, with these changed. None removes one."""
-    if not (lines := _lines(body)):
+    """The body with its leading properties changed. None removes a property."""
+    lines = _lines(body)
+    if not lines:
         raise InvalidInputError("The new body has none of the page's properties. Put them at its top.")
     waiting = {key.lower(): value for key, value in changes.items()}
-    kept = [
-        line[0]
-        if (key := line["key"].lower()) not in waiting
-        else _written(line["lead"], line["key"], waiting[key], newline)
-        for line in lines
-    ]
+    kept = []
+    for line in lines:
+        key = line["key"].lower()
+        kept.append(_written(line["lead"], line["key"], waiting[key], newline) if key in waiting else line[0])
     present, indent = {line["key"].lower() for line in lines}, " " * len(lines[0]["lead"])
     added = "".join(
         _written(indent, key, value, newline) for key, value in waiting.items() if key not in present
@@ -60,8 +61,9 @@ def with_properties(body: str, changes: Mapping[str, NewValue], newline: str) ->
     head = "".join(kept)
     if added and head and not head.endswith(("\n", "\r")):
         head += newline
-    if head := head + added:
-        head = lines[0]["lead"] + head[len(indent) :]  # The bullet stays, though its line may have gone.
+    head += added
+    if head:
+        head = lines[0]["lead"] + head[len(indent) :]  # Keep the bullet, even if its line was removed.
     return head + body[lines[-1].end() :]
 
 
@@ -77,9 +79,11 @@ def _written(lead: str, key: str, value: NewValue, newline: str) -> str:
 
 
 def spelled_names(slug: str) -> list[str]:
-    """How links name a page other than by its file: `a/b` for `a___b`, `Mar 1st, 2026` for `2026_03_01`."""
-    if "journals/" not in slug or not (day := re.search(_JOURNAL, slug)):
-        return [] if slug.endswith(title := title_of_file(slug)) else [title]
+    """Logseq's other names for a page: `a/b` for `a___b`, and `Mar 1st, 2026` for `2026_03_01`."""
+    day = re.search(_JOURNAL, slug) if "journals/" in slug else None
+    if day is None:
+        title = title_of_file(slug)
+        return [] if slug.endswith(title) else [title]
     number = int(day[3])
     ending = "th" if 11 <= number <= 13 else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
     return [f"{_MONTHS[int(day[2]) - 1]} {number}{ending}, {day[1]}", "-".join(day.groups())]

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from loom_cli import limits, times
-from loom_cli.notes import logseq
 from loom_cli.notes.document import Document, content_hash
 from loom_cli.notes.fields import Value
 from loom_cli.notes.labels import read_tags
@@ -27,7 +26,7 @@ OWN_KEYS = frozenset({
     "forced_by", "forced_at",
 })  # fmt: skip
 
-# Under which editors and site generators note the last change.
+# The keys under which editors and site generators record the last change.
 _CHANGE_KEYS = frozenset({
     "updated", "updated-at", "modified", "modified_at", "lastmod", "last_modified", "last-modified",
     "last_modified_at", "last_updated", "date modified", "date_modified", "date updated",
@@ -76,14 +75,14 @@ class NoteInfo(Result):
     about: list[str] = field(default_factory=list, kw_only=True)
     stale: bool = field(default=False, kw_only=True)
     stale_because: list[CodeChange] = field(default_factory=list, kw_only=True)
-    #: The last who changed it in spite of its ownership.
+    #: Who last changed the note with `--force`.
     forced_by: str | None = field(default=None, kw_only=True)
-    #: Its own status, if that says that it no longer holds, such as "superseded by ADR-0011".
+    #: The note's own status, if that says it no longer applies, such as "superseded by ADR-0011".
     outdated: str | None = field(default=None, kw_only=True)
 
     @property
     def doubts(self) -> list[str]:
-        """All that stands against the note, a sentence each."""
+        """Every reason to doubt the note, as a sentence each."""
         return [*self.status_doubts, *map(str, [*getattr(self, "disputes", ()), *self.stale_because])]
 
     @property
@@ -96,7 +95,7 @@ class Note(NoteInfo):
 
 
 class Dispute(Result):
-    """A mark that the note is wrong. It stands until the body changes or its maker marks it otherwise."""
+    """A mark that the note is wrong. It stands until the body changes or its author marks it again."""
 
     by: str
     at: str
@@ -124,7 +123,7 @@ class ListedNote(NoteInfo):
 
     @property
     def margin(self) -> int:
-        """How much more speaks for the note than against it."""
+        """Successes and helpful marks, minus failures and disputes."""
         return 2 * self.success_count - self.cited_count + self.helpful_count - len(self.disputes)
 
 
@@ -135,7 +134,7 @@ class NoteFile(Document):
         super().__init__(path, data)
         self.slug = slug or slug_of(path)
         self.modified = modified
-        #: Whether loom has changed it, and so its `editors_time` may be out of date.
+        #: Whether loom has just changed the note, which makes `editors_time` out of date.
         self.was_revised = False
 
     @cached_property
@@ -144,8 +143,12 @@ class NoteFile(Document):
 
     @cached_property
     def page_properties(self) -> dict[str, Value]:
-        """What a Logseq page has in place of a header."""
-        return {} if self.is_managed else logseq.page_properties(self.body)
+        """The `key:: value` lines that a Logseq page has in place of a header."""
+        if self.is_managed or "::" not in self.body:
+            return {}
+        from loom_cli.notes import logseq
+
+        return logseq.page_properties(self.body)
 
     @cached_property
     def values(self) -> dict[str, Value]:
@@ -153,8 +156,8 @@ class NoteFile(Document):
 
     @property
     def properties(self) -> dict[str, Value]:
-        """A book's list of authors is one too, since `author` holds only a single name."""
-        own = OWN_KEYS | {"about"} if self.ties else OWN_KEYS  # Other tools keep prose there.
+        """The keys that are not loom's. A list under `author`, as for a book, counts as a property."""
+        own = OWN_KEYS | {"about"} if self.ties else OWN_KEYS  # Other tools keep prose under `about`.
         return {
             key: value
             for key, value in self.values.items()
@@ -163,13 +166,13 @@ class NoteFile(Document):
 
     @cached_property
     def prose(self) -> str:
-        """The body without the data that programs keep in it, on the same lines."""
+        """The body without the data that editors keep in it. Line numbers do not change."""
         from loom_cli.markdown.prose import prose
 
         return prose(self.body)
 
     def as_prose(self) -> NoteFile:
-        """The note as it would be without such data, in its header too."""
+        """The note with `prose` as its body, and without encoded data in its header."""
         from loom_cli.markdown.prose import without_encoded
 
         text = without_encoded(self.file.text[: self.body_start]) + self.prose
@@ -178,10 +181,12 @@ class NoteFile(Document):
     @cached_property
     def title(self) -> str:
         title = self.header.text("title")
-        if title is None and isinstance(own := self.page_properties.get("title"), str):
-            title = own
+        page_title = self.page_properties.get("title") if title is None else None
+        if isinstance(page_title, str):
+            title = page_title
         if title is None:
-            from loom_cli.markdown import opening_title  # A note that loom wrote is read without it.
+            from loom_cli.markdown import opening_title
+            from loom_cli.notes import logseq
 
             title = opening_title(self.body) or logseq.title_of_file(self.slug)
         # A file name may hold bytes that are not text.
@@ -216,12 +221,12 @@ class NoteFile(Document):
 
     @cached_property
     def tags(self) -> list[str]:
-        """Those in the header, or else a Logseq page's `tags::`. These are the ones that loom changes."""
+        """The header's tags, or else a Logseq page's `tags::`. loom changes only these."""
         return read_tags(self.header.get("tags") or self.page_properties.get("tags"))
 
     @cached_property
     def written_tags(self) -> list[str]:
-        """The other tags that an editor sees: in the body, or under Obsidian's former key."""
+        """The other tags that an editor sees: in the body, or under Obsidian's old key `tag`."""
         listed = filter(None, (self.header.get("tag"), self.page_properties.get("tags")))
         found = [tag for value in listed for tag in read_tags(value)]
         if "#" in self.body and re.search(r"#(?<![^\s>]#)[^\s#]", self.body):
@@ -236,11 +241,12 @@ class NoteFile(Document):
 
     @cached_property
     def is_dendrons(self) -> bool:
-        """Whether it has Dendron's header. There a wikilink's target follows the bar, and dots nest tags."""
+        """Whether the header is Dendron's. If so, a wikilink's target follows the bar, and dots nest tags."""
         return bool(self.id) and self.number("created") is not None and self.number("updated") is not None
 
     @cached_property
     def editors_time(self) -> str | None:
+        """The time of the last change, as an editor or a site generator recorded it in the header."""
         named = (value for key, value in self.values.items() if key.lower() in _CHANGE_KEYS)
         return max(filter(None, map(times.normal_time, named)), default=None)
 
@@ -250,7 +256,7 @@ class NoteFile(Document):
 
     @property
     def is_pinned(self) -> bool:
-        """A pin protects a note, so whatever is not plainly a no counts as one."""
+        """A pin protects a note, so any value other than a clear no counts as pinned."""
         return bool(self.header.get("pinned")) and (self.header.text("pinned") or "").lower() not in _FALSE
 
     def flag(self, key: str) -> bool | None:
@@ -292,7 +298,9 @@ class NoteFile(Document):
 
     @property
     def aliases(self) -> list[str]:
-        """The note's other names. Commas separate them only where they are not given as a list."""
+        """The note's other names. A single text is also split at commas; the items of a list are not."""
+        from loom_cli.notes import logseq
+
         value = self.header.get("aliases") or self.header.get("alias") or self.page_properties.get("alias")
         names = [value, *value.split(",")] if isinstance(value, str) else value
         given = [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
@@ -300,21 +308,22 @@ class NoteFile(Document):
 
     @property
     def stated_time(self) -> str | None:
-        """When the note says that it was last changed, if that can be believed."""
+        """The header's time of the last change, or None if the note is known to have changed since."""
         if self.is_managed:
             return None if self.is_hand_written else self.times["updated_at"]
         return self.times["updated_at"] or (None if self.was_revised else self.editors_time)
 
     @cached_property
     def ties(self) -> list[Tie]:
-        if not (about := self.header.get("about")):
+        about = self.header.get("about")
+        if not about:
             return []
         from loom_cli.code.ties import parse_ties
 
         return parse_ties(about)[: limits.TIES]
 
     def seldom_set(self) -> dict[str, Any]:
-        """Those fields of NoteInfo that most notes lack, if this one has them."""
+        """The optional fields of NoteInfo, where this note has them."""
         fields = {"about": [tie.name for tie in self.ties], "forced_by": self.header.text("forced_by")}
         fields["outdated"] = self.outdated
         return {key: value for key, value in fields.items() if value}

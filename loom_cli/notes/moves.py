@@ -14,7 +14,7 @@ from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.dot_loom import MOVES
 from loom_cli.workspace.jsonfile import dump_object, parse_object
 
-#: How the path of a record of a change of title starts.
+#: The prefix of the path of each record of a title change.
 RETITLES = f"{MOVES}/title-"
 
 
@@ -23,7 +23,7 @@ class Move(NamedTuple):
     old: str
     new: str
     note_id: str | None
-    #: The title that the note gave up. It then kept its slug, so `old` equals `new`.
+    #: For a change of title, the old title. The slug does not change, so `old` equals `new`.
     title: str | None = None
 
     def to_json(self) -> bytes:
@@ -33,7 +33,8 @@ class Move(NamedTuple):
 
 def parse_move(data: bytes) -> Move:
     record = parse_object(data)
-    at, old, new, note_id = times.normal_time(record.get("at")), *map(record.get, ("from", "to", "id"))
+    at = times.normal_time(record.get("at"))
+    old, new, note_id = record.get("from"), record.get("to"), record.get("id")
     if not (at and isinstance(old, str) and isinstance(new, str) and isinstance(note_id, str | None)):
         raise InvalidInputError("not a record of a move: it needs `at`, `from` and `to`")
     title = record.get("title")
@@ -52,7 +53,7 @@ class Moves:
             for name in entries
             if name.endswith(".json")
         }
-        # A record is written ahead of its move, which a crash may have kept from happening.
+        # A record is written before its move. Skip those whose move a crash prevented.
         self._records -= set(stranded_files(backend) if self._records else ())
         self.all = self._read(path for path in self._records if not path.startswith(RETITLES))
         self._from: dict[str, list[Move]] = {}

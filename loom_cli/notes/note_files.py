@@ -1,4 +1,4 @@
-"""File operations that know about notes: ownership, revisions and identity hold here too."""
+"""File operations that enforce the rules for notes: ownership, revisions and identity."""
 
 from __future__ import annotations
 
@@ -33,7 +33,8 @@ class NoteFiles(Files):
 
     def read_bytes(self, path: str) -> bytes:
         """The exact content of a file. In a run, a note is logged as read."""
-        data = self._backend.read(real := self._locate(path))
+        real = self._locate(path)
+        data = self._backend.read(real)
         if self._store.layout.is_note(real):
             self._on_read(NoteFile(real, data[: limits.NOTE_BYTES]))
         return data
@@ -41,12 +42,12 @@ class NoteFiles(Files):
     def edit_named(
         self, name: str, find: Callable[[str], str], old: str, new: str, *, all: bool, first: bool
     ) -> EditResult:
-        """Like `edit`, but a name that is not a file's is looked up as a note's with `find`."""
+        """Like `edit`, but if `name` is not a file, `find` looks it up as the name of a note."""
         path = refusal = None
         try:
             path = self._locate(name, to_change=True)
         except (PathAccessError, LimitError) as error:
-            refusal = error  # "Why so slow?" is no path, but is a good title.
+            refusal = error  # "Why so slow?" is not a valid path, but may be a title.
         try:
             if path is None or self._backend.kind(path) in (None, "folder"):
                 path = self._store.file_of(find(name))
@@ -61,16 +62,17 @@ class NoteFiles(Files):
             and self._backend.kind(path)
             and name not in self._backend.entries(folder)
         ):
-            path = path[:-3] + path[-3:].lower()  # Where case does not count, "a.MD" opens "a.md".
+            path = path[:-3] + path[-3:].lower()  # On a disk that ignores case, "a.MD" opens "a.md".
         if not self._store.layout.is_note(path) or not self._backend.kind(path):
             return None
-        if (note := self._store.load_listed(path)) is None:
+        note = self._store.load_listed(path)
+        if note is None:
             return None
         self._actor.check(note)
         return note
 
     def _split_at_matches(self, path: str, file: TextFile, old: str) -> list[str]:
-        """In a managed note the body comes first: "20" is not to match the year in its header."""
+        """In a managed note, prefer matches in the body, so that "20" does not match a year in the header."""
         note = self._note_at(path)
         if note is None or not note.is_managed:
             return super()._split_at_matches(path, file, old)
@@ -110,7 +112,7 @@ class NoteFiles(Files):
 
 
 def _check_identity(note: NoteFile, changed: Document) -> None:
-    # In a foreign note, `author` may be a book's, and is anyone's to correct.
+    # In an unmanaged note, `author` may be a book's author, and anyone may correct it.
     guarded = ["id"] if note.id or changed.is_managed else []
     guarded += ["author"] if note.is_managed or changed.is_managed else []
     for key in guarded:

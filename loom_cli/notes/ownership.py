@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from loom_cli.errors import OwnershipError
+from loom_cli.notes.fields import NewValue
 from loom_cli.notes.model import NoteFile
-from loom_cli.notes.splice import NewValue
 from loom_cli.notes.store import now
 
 
 class Actor(NamedTuple):
-    """An author. With `force` they may change anyone's note, which then says so."""
+    """An author. With `force` they may change anyone's note, and its header records that."""
 
     name: str
     force: bool = False
@@ -27,6 +27,6 @@ class Actor(NamedTuple):
             )
 
     def trace(self, note: NoteFile) -> dict[str, NewValue]:
-        """The keys that a change to this note has to set."""
+        """The header keys that record a forced change. Empty if the change is not forced."""
         is_forced = self.force and note.owner not in (None, self.name)
         return {"forced_by": self.name, "forced_at": now()} if is_forced else {}

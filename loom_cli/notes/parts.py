@@ -11,21 +11,22 @@ from loom_cli.notes.model import NoteFile
 
 Lines = str | int | tuple[int, int]
 
-_MOST_MARKS = 8
+_MOST_SPLITS = 8
 
 
 def find_with_heading(name: str, find: Callable[[str], str]) -> tuple[str, str | None]:
-    """The slug and the heading that `NOTE#Heading` means. The longest name of a note wins."""
+    """Split `NOTE#Heading` into slug and heading. If several splits name a note, the longest name wins."""
     try:
         return find(name), None
     except LoomError as error:
         if not isinstance(error, NotFoundError | PermissionError):
             raise
-        # A link may be handed on as it stands in a property or a body.
-        if link := re.fullmatch(r"!?\[\[([^\[\]|]++)(?:\|[^\[\]]*+)?\]\]", name := str(name)):
+        name = str(name)
+        # The name may be a whole wikilink, copied from a property or a body.
+        if link := re.fullmatch(r"!?\[\[([^\[\]|]++)(?:\|[^\[\]]*+)?\]\]", name):
             return find_with_heading(link[1], find)
         failure = error
-    for at in reversed([mark.start() for mark in re.finditer("#", name)][:_MOST_MARKS]):
+    for at in reversed([sign.start() for sign in re.finditer("#", name)][:_MOST_SPLITS]):
         try:
             if name[:at].strip():
                 return find(name[:at].rstrip()), name[at + 1 :].lstrip("# ") or None
@@ -47,7 +48,7 @@ def _section(note: NoteFile, heading: str) -> str:
 
     among = sections(note.body)
     found = find_block(note.body, heading[1:]) if heading.startswith("^") else find_section(among, heading)
-    if found is None and "%" in heading:  # As a Markdown link spells it.
+    if found is None and "%" in heading:  # Markdown links percent-encode headings.
         from urllib.parse import unquote
 
         found = find_section(among, unquote(heading))
@@ -63,7 +64,7 @@ def _section(note: NoteFile, heading: str) -> str:
 
 
 def _lines(note: NoteFile, lines: Lines) -> str:
-    """Lines are those of the file, header and all, as search and grep number them."""
+    """Some lines of the file. Line numbers include the header, as in search and grep."""
     written = "-".join(map(str, lines)) if isinstance(lines, tuple | list) else str(lines)
     span = re.fullmatch(r"([0-9]{0,15})(?:(-|:|\.\.|,)([0-9]{0,15}))?", written.replace(" ", ""))
     text, newline = note.file.text, note.file.newline[-1]

@@ -10,15 +10,14 @@ from datetime import date
 from loom_cli import times
 from loom_cli.errors import InvalidInputError
 from loom_cli.hints import Command, Option, hint
-from loom_cli.notes.fields import Value
+from loom_cli.notes.fields import Bare, NewValue, Value
 from loom_cli.notes.labels import clean_label, label_key
 from loom_cli.notes.model import OWN_KEYS, NoteFile
-from loom_cli.notes.splice import Bare, NewValue
 from loom_cli.workspace.text import clean_text
 
 Settings = Mapping[str, object] | str | Iterable[str]
 
-# Only what every reader gives back as written. `01234` and `1.10` are quoted, and stay text.
+# The values that every YAML reader gives back unchanged. `01234` and `1.10` are not, so they are quoted.
 _TYPED = r"true|false|-?(?:0|[1-9][0-9]{0,14})(?:\.(?:0|[0-9]{0,9}[1-9]))?"
 _DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:T[0-9]{2}:[0-9]{2}(?::[0-9]{2}Z?)?)?"
 _SET_BY: Mapping[str, Option | Command] = {
@@ -35,24 +34,26 @@ _SET_BY: Mapping[str, Option | Command] = {
 def changed_properties(
     note: NoteFile, to_set: Settings, to_unset: str | Iterable[str]
 ) -> dict[str, NewValue]:
-    """The keys that would differ, spelled as the note has them. None removes one."""
+    """The properties that would change, under the note's own spelling of each key. None removes one."""
     present = {label_key(key): key for key in note.values}
     wanted: dict[str, NewValue] = {}
     for given, value in _pairs(to_set):
-        key = present.setdefault(label_key(given := _checked_key(note, given)), given)
-        # A key that is given twice is a list, and one that is a list stays so: editors go by its type.
+        given = _checked_key(note, given)
+        key = present.setdefault(label_key(given), given)
+        # A key given twice becomes a list. An existing list stays one, since editors rely on the type.
         if key in wanted or isinstance(note.values.get(key), list):
             value = _as_list(wanted.get(key, [])) + _as_list(value)
         wanted[key] = value
     for given in [to_unset] if isinstance(to_unset, str) else to_unset:
-        key = present.get(label_key(given := _checked_key(note, given)), given)
+        given = _checked_key(note, given)
+        key = present.get(label_key(given), given)
         if wanted.setdefault(key, None) is not None:
             raise InvalidInputError(f"`{key}` is both set and unset. Give one of the two.")
     return {key: value for key, value in wanted.items() if _differs(note.values, key, value)}
 
 
 def restorable(old: NoteFile, note: NoteFile) -> dict[str, Value]:
-    """The properties of a revision that differ, and that can be set. Keys added since are to stay."""
+    """The properties of the revision `old` that differ from the note's and can be set. Newer keys stay."""
     found = {}
     for key, value in old.properties.items():
         with suppress(InvalidInputError):
@@ -66,7 +67,9 @@ def _differs(values: Mapping[str, Value], key: str, value: NewValue) -> bool:
 
 
 def _as_list(value: NewValue) -> list[str]:
-    return value if isinstance(value, list) else [value] if value else []
+    if isinstance(value, list):
+        return value
+    return [value] if value else []
 
 
 def _pairs(settings: Settings) -> Iterator[tuple[str, str | list[str]]]:
@@ -90,7 +93,7 @@ def _scalar(value: object) -> str:
 
 
 def as_typed(text: str) -> str:
-    """A number, date or truth value is written bare, so that an editor sees its type."""
+    """Wrap a number, date or boolean in `Bare`, so that an editor sees its type."""
     is_typed = re.fullmatch(_TYPED, text) or (re.fullmatch(_DATE, text) and times.parse_time(text))
     return Bare(text) if is_typed else text
 
@@ -98,7 +101,8 @@ def as_typed(text: str) -> str:
 def _checked_key(note: NoteFile, given: str) -> str:
     key = clean_label(given, "property's name")
     # In a file that loom did not write, the author may be a book's.
-    if (own := key.lower()) in OWN_KEYS and (own != "author" or note.is_managed):
+    own = key.lower()
+    if own in OWN_KEYS and (own != "author" or note.is_managed):
         advice = hint(" Use {}.", _SET_BY[own]) if own in _SET_BY else " Choose another name."
         raise InvalidInputError(f"`{key}` is one of loom's own keys." + advice)
     # Other tools keep prose under `about`.

@@ -1,7 +1,7 @@
 """A quick reader for the plain headers that loom and most people write.
 
-Loading PyYAML would take a third of a command's own time, and parsing with it most of a first
-index. This reader gives the same fields as `full_yaml`, or declines.
+Loading PyYAML would take a third of a command's time, and parsing with it would take most of the time
+to build an index. This reader gives the same fields as `full_yaml`, or None if it cannot be sure.
 """
 
 from __future__ import annotations
@@ -52,7 +52,9 @@ def parse_simple(source: str) -> list[Field] | None:
 def _block_list(source: str, key: str, start: int, position: int) -> tuple[Field, int]:
     items: list[re.Match[str]] = []
     pattern = re.compile(_BLOCK_ITEM)  # loom writes no such list, so most commands never compile it.
-    while (item := pattern.match(source, position)) and (not items or item[1] == items[0][1]):
+    while item := pattern.match(source, position):
+        if items and item[1] != items[0][1]:  # Another indent ends the list.
+            break
         items.append(item)
         position = item.end()
     if not items:

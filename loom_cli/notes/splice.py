@@ -4,17 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
+from loom_cli.notes.fields import Bare as Bare
 from loom_cli.notes.fields import Field, Value
+from loom_cli.notes.fields import NewValue as NewValue
 from loom_cli.notes.header import Header
-
-
-class Bare(str):
-    """A number, truth value or time: written without quotes, for other tools to read as such."""
-
-
-NewValue: TypeAlias = str | list[str] | None
 
 _PLAIN = r"\w(?:[\w./+-]| (?=\w))*"
 _LOOKS_TYPED = r"(?i)y|n|yes|no|on|off|true|false|null|0[xob][\da-f_]+|[\d_][\d_.+-]*(?:e[+-]?\d+)?"

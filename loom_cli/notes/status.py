@@ -1,4 +1,4 @@
-"""Reads a decision record's own word that it no longer holds."""
+"""Finds a status such as "superseded" in a decision record."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 
 from loom_cli.notes.fields import Value
 
-# adr-tools has also spelt the first with a c.
+# "superceded" is a spelling that adr-tools has used.
 _WORDS = ("superseded", "superceded", "deprecated", "rejected", "obsolete", "withdrawn", "replaced by")
 # A heading with the lines below it, or a line such as `* **Status:** accepted`.
 _STATED = (
@@ -18,7 +18,7 @@ _LONGEST = 200
 
 
 def outdated(status: Value, body: str) -> str | None:
-    """The status in the header, or else near the start of the body, if it is such as "superseded"."""
+    """The note's status if it is one such as "superseded", from the header or the start of the body."""
     if not status:
         opening = body[:_OPENING_CHARS]
         has_sign = "status" in opening.lower() and any(map(opening.lower().__contains__, _WORDS))
@@ -27,7 +27,7 @@ def outdated(status: Value, body: str) -> str | None:
     for line in status if isinstance(status, list) else [status]:
         if isinstance(line, str) and any(map(line.lower().__contains__, _WORDS)):
             shown = re.sub(r"\]\([^()]*+\)|[\[\]*`|]|^[\W_]++|[_.\s]++$", "", line).strip()
-            # "Accepted, later superseded by 12" says so too. "Accepted; the old way is deprecated" does not.
+            # "Accepted, later superseded by 12" counts. "Accepted; the old way is deprecated" does not.
             if shown.lower().startswith(_WORDS) or re.search(r"(?i)\bsuper[sc]eded by\b", shown):
                 return shown[:_LONGEST]
     return None

@@ -18,9 +18,9 @@ from loom_cli.errors import (
 from loom_cli.hints import Command, Option, hint
 from loom_cli.notes import feed, layout, unfinished
 from loom_cli.notes.document import Document, body_digest, content_hash
+from loom_cli.notes.fields import Bare, NewValue
 from loom_cli.notes.layout import history_folder
 from loom_cli.notes.model import NoteFile
-from loom_cli.notes.splice import Bare, NewValue, render_fields
 from loom_cli.results import Reporter, Skipped
 from loom_cli.secrets.guard import Guard
 from loom_cli.secrets.rules import masked
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from loom_cli.notes.history import History
     from loom_cli.notes.trash import Trash
 
-# The keys that loom keeps up by itself.
+# The keys that loom maintains itself.
 BOOKKEEPING = ("id", "created_at", "updated_at", "revision", "body_digest")
 
 
@@ -47,7 +47,9 @@ def new_id() -> str:
 
 
 def compose(slug: str, fields: Mapping[str, NewValue], body: str) -> NoteFile:
-    """A managed note's file. `fields` come after, or replace, those of a note made now."""
+    """The file of a new managed note. `fields` add to or replace the default header keys."""
+    from loom_cli.notes.splice import render_fields
+
     created = now()
     header: dict[str, NewValue] = {"id": new_id(), "title": None, "author": None, "kind": None, "tags": []}
     header |= {"created_at": created, "updated_at": created, "revision": Bare(1)}
@@ -58,10 +60,10 @@ def compose(slug: str, fields: Mapping[str, NewValue], body: str) -> NoteFile:
     return NoteFile(layout.path_of(slug), data, times.now().timestamp())
 
 
-def _parts(note: NoteFile) -> dict[str, str]:
-    """Where a secret could be, by the names that its writer knows."""
+def _texts_to_scan(note: NoteFile) -> dict[str, str]:
+    """The texts to scan for secrets, each under the name that a warning uses for it."""
     header = note.file.text[note.header_start : note.header_end]
-    header = header.replace(note.title, masked(note.title))  # So that the title's are named once.
+    header = header.replace(note.title, masked(note.title))  # Report a secret in the title only once.
     return {
         "the title": note.header.text("title") or "",
         "the header": " ".join(header.split()),
@@ -70,7 +72,7 @@ def _parts(note: NoteFile) -> dict[str, str]:
 
 
 def stamped(document: Document, revision: int | None = None) -> Document:
-    """A changed document with its bookkeeping up to date. A foreign one gains no key."""
+    """A changed document with its time, digest and revision updated. An unmanaged note gains no key."""
     fields: dict[str, NewValue] = {}
     if document.is_managed:
         fields = {"updated_at": now(), "body_digest": body_digest(document.body)}
@@ -99,7 +101,7 @@ class NoteStore:
         return History(self.backend)
 
     def without_followers(self) -> NoteStore:
-        """A copy to read with, which can be sent to another process."""
+        """A copy for reading only, which can be pickled for another process."""
         copy = NoteStore(self.backend, (), Guard("off", print))
         copy.layout = self.layout
         return copy
@@ -111,7 +113,7 @@ class NoteStore:
         return Trash(self.backend)
 
     def existing_slug(self, name: str) -> str | None:
-        """The slug of the note that `name` is the slug or path of. Its name need not be portable."""
+        """The stored slug of the note with this slug or path. Names that are not portable are found too."""
         spellings = [paths.stay_inside(name)]
         if "\\" in name and os.sep == "/" and not {"", ".", ".."} & set(name.split("/")):
             spellings.insert(0, name)
@@ -140,7 +142,7 @@ class NoteStore:
         return NoteFile(path, self.backend.read(path, limits.NOTE_BYTES), status.modified, slug)
 
     def load_listed(self, path: str) -> NoteFile | None:
-        """A note that a folder listed. None if it is gone, or is only a link to another note."""
+        """Load a file from a folder's listing. None if it is gone, or is a symbolic link to another note."""
         try:
             note = self.load(layout.slug_at(self.backend, path))
         except NotFoundError:
@@ -172,7 +174,7 @@ class NoteStore:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Hold the write lock, after finishing what a process that died left half done."""
+        """Hold the write lock. First finish any change that a crashed process left half done."""
         with feed.batch(), self.backend.lock():
             self.finish_interrupted()
             if self.backend.kind(dot_loom.TRASH):
@@ -180,7 +182,7 @@ class NoteStore:
             yield
 
     def check_free(self, slug: str, *, leaving: str | None = None) -> None:
-        """Refuse a chosen slug that is taken, or that some system would take for a taken one."""
+        """Refuse a slug that is taken, or that differs from a taken one only by case or Unicode form."""
         if self.exists(slug):
             raise ConflictError(
                 f"The slug '{slug}' is taken. Choose another" + hint(", or use {}", Command("update")) + "."
@@ -204,9 +206,9 @@ class NoteStore:
     def create(self, title: str, body: str, fields: Mapping[str, NewValue], slug: str | None) -> NoteFile:
         body = clean_text(body, "body")
         chosen = None if slug is None else self.real_slug(clean_text(slug, "slug"))
-        words = self.guard.hidden(title)  # A slug is shown and recorded everywhere.
+        words = self.guard.hidden(title)  # Keep secrets out of the slug, which is shown everywhere.
         note = compose(chosen or layout.new_slug(words), {"title": title, **fields}, body)
-        exposed = self.guard.check(_parts(note) | {"the slug": chosen or ""})
+        exposed = self.guard.check(_texts_to_scan(note) | {"the slug": chosen or ""})
         if not self.layout.is_note(note.path):
             raise InvalidInputError(
                 f"The config's `ignore` covers '{note.path}'."
@@ -223,7 +225,7 @@ class NoteStore:
         return note
 
     def add_file(self, path: str, data: bytes) -> None:
-        """Write a file as it is given, where no note is yet. It may be a note or any other file."""
+        """Write a file exactly as given, at a path that has no note yet. The file need not be a note."""
         text = "" if is_binary(data) else TextFile(data).text
         exposed = self.guard.check({"the name": path, "the file": text})
         self.backend.write({path: data})
@@ -231,6 +233,7 @@ class NoteStore:
         self.warn_of(exposed, path, is_note=self.layout.is_note(path))
 
     def warn_of(self, exposed: str | None, name: str, *, is_note: bool = True) -> None:
+        """Warn that a file was saved with a secret. `exposed` is what `Guard.check` returned."""
         if exposed:
             way = hint(" with {}", Command("redact")) if is_note else ""
             self.guard.warn(
@@ -240,7 +243,7 @@ class NoteStore:
             )
 
     def receive(self, sources: Mapping[str, str | None]) -> None:
-        """Take in what a merge made of these paths: a flushed file elsewhere on the disk, or nothing."""
+        """Apply the result of a merge. Each path maps to a flushed file to move there, or None to delete."""
         assert isinstance(self.backend, DiskBackend)
         arriving = {path: source for path, source in sources.items() if source}
         leaving = [path for path in sources if path not in arriving]
@@ -259,15 +262,15 @@ class NoteStore:
     ) -> NoteFile:
         """Replace a note that was loaded under the lock.
 
-        Its prior bytes become a revision if the body, title or tags change, or if asked. A new body
-        vouches for the code that the note is about, unless loom only `is_mending` its links.
+        The old bytes become a revision if the body, title or tags change, or with `keep_revision`. A new
+        body renews the note's ties, unless `is_mending` says that only its links were repaired.
         """
         if changed.data == note.data:
             return note
         files = {}
         number = None
         after = NoteFile(note.path, changed.data, slug=note.slug)
-        exposed = self.guard.check(_parts(after), note.file.text)
+        exposed = self.guard.check(_texts_to_scan(after), note.file.text)
         if after.ties:
             from loom_cli.notes.about import About
 
@@ -287,13 +290,14 @@ class NoteStore:
         if (after.body, after.title) != (note.body, note.title):
             self._feed.record(written=[note.slug])
         self.warn_of(exposed, note.slug)
-        if number and (kind := self.guard.dropped(note.file.text, after.file.text)):
+        dropped = self.guard.dropped(note.file.text, after.file.text) if number else None
+        if dropped:
             way = hint(" Take it out of the history with {}.", Command("redact"))
-            self.guard.warn(f"An earlier revision of '{note.slug}' still holds {kind}." + way)
+            self.guard.warn(f"An earlier revision of '{note.slug}' still holds {dropped}." + way)
         return NoteFile(note.path, files[note.path], times.now().timestamp(), note.slug)
 
     def rewrite(self, note: NoteFile, data: bytes, fields: Mapping[str, NewValue]) -> bytes:
-        """Replace a note and keep no revision: what it held is to be gone. Returns what was written."""
+        """Replace a note without keeping a revision, to erase its old text. Returns the bytes written."""
         if data != note.data:
             changed = Document(note.path, data)
             if changed.is_managed and not changed.has_broken_header:
@@ -303,7 +307,10 @@ class NoteStore:
         return data
 
     def move(self, note: NoteFile, slug: str, fields: Mapping[str, NewValue]) -> None:
-        """Give a note a free slug. History is copied ahead, to be whole on either side of the one rename."""
+        """Move a note to a free slug.
+
+        The revisions are copied first, so the note has its whole history before and after the rename.
+        """
         from loom_cli.notes.moves import Move
 
         revisions = self.history.own_paths(note)
@@ -321,10 +328,10 @@ class NoteStore:
     def delete(
         self, revisions_by_slug: Mapping[str, list[str]], etags: Mapping[str, str] | None = None
     ) -> list[str]:
-        """Move notes to the trash, each with the given revisions, and return the slugs of those that went.
+        """Move notes and the given revisions to the trash. Returns the slugs of the deleted notes.
 
-        An editor takes no lock. So with `etags`, a note is first taken out of its reach, and is
-        put back unless it is still the one that was judged.
+        With `etags`, only unchanged notes are deleted. Editors take no lock, so each note is first moved
+        aside, then compared, and put back if it has changed.
         """
         if not revisions_by_slug:
             return []
@@ -357,7 +364,10 @@ class NoteStore:
         )
 
     def bring_back(self, slug: str, note: Mapping[str, str], revisions: Mapping[str, str]) -> None:
-        """Rename a note out of the trash. `revisions` are copied ahead, each from its place there."""
+        """Move a note out of the trash.
+
+        `revisions` maps paths to places in the trash, and is copied first.
+        """
         missing = {path: place for path, place in revisions.items() if self.backend.kind(path) is None}
         with unfinished.clearing(self.backend, {slug: list(missing)}):
             for path, place in missing.items():
@@ -366,5 +376,5 @@ class NoteStore:
         self._feed.record(written=[slug])
 
     def finish_interrupted(self) -> None:
-        """Finish or undo a delete or a move. Callers keep all writers out."""
+        """Finish or undo an interrupted delete or move. The caller must keep all other writers out."""
         unfinished.finish(self.backend)

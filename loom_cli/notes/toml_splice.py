@@ -11,8 +11,9 @@ from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Array
 
 from loom_cli import limits
+from loom_cli.notes.fields import Bare, NewValue
 from loom_cli.notes.header import Header
-from loom_cli.notes.splice import Bare, NewValue, UnsafeChangeError
+from loom_cli.notes.splice import UnsafeChangeError
 from loom_cli.workspace.tomlfile import is_editable
 
 
@@ -24,9 +25,10 @@ def splice_toml(source: str, header: Header, changes: Mapping[str, NewValue], ne
         table = tomlkit.parse(source.replace(newline, "\n"))
         for key, value in changes.items():
             key = next((field.key for field in header.named(key)), key)
+            old = table.get(key)
             if value is None:
                 table.pop(key, None)
-            elif isinstance(value, list) and isinstance(old := table.get(key), Array):
+            elif isinstance(value, list) and isinstance(old, Array):
                 _edit_array(old, value)
             elif value != header.values.get(key):
                 table[key] = _typed(value)
@@ -46,13 +48,13 @@ def _typed(value: str | list[str]) -> Any:
 
 
 def _check_count(items: int) -> None:
-    """tomlkit goes over a whole list for each item that comes or goes."""
+    """Limit the changes to one list: tomlkit walks the whole list for each added or removed item."""
     if items > limits.EDITED_TOML_PARTS:
         raise UnsafeChangeError(f"over {limits.EDITED_TOML_PARTS} items of a list would change")
 
 
 def _edit_array(array: Array, wanted: list[str]) -> None:
-    """Items that stay keep their comments."""
+    """Change the array in place, so that the items that stay keep their comments."""
     kept, dropped = 0, []
     for place, item in enumerate(array):
         if [str(item)] == wanted[kept : kept + 1]:

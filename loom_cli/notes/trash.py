@@ -1,7 +1,7 @@
-"""Where deleted files wait, out of git's sight, until they are restored or grow old.
+"""The trash: deleted files stay here, ignored by git, until they are restored or expire.
 
-Each deletion first writes a list of its items into the folder of its day, and then renames their
-files to beside that list. An item is in the trash once a file of its has arrived.
+Each deletion first writes a list of its items into the folder for that day, and then moves their files
+next to the list. An item counts as in the trash once one of its files has arrived.
 """
 
 from __future__ import annotations
@@ -36,29 +36,29 @@ class Item(NamedTuple):
     #: The paths of a note's revisions.
     revisions: Sequence[str] = ()
     at: str = ""
-    #: Where its own file is in the trash. Each revision is beside that.
+    #: The path of its file in the trash. Its revisions are next to that file.
     place: str = ""
 
     def revision_places(self) -> dict[str, str]:
-        """By the path that each revision had, its place in the trash."""
+        """Maps the old path of each revision to its path in the trash."""
         return {path: f"{self.place}.{at}" for at, path in enumerate(self.revisions)}
 
 
 class Portion(NamedTuple):
-    """Some of the files in a day's folder."""
+    """A batch of the files in one day's folder, small enough to delete without holding the lock long."""
 
     day: str
     names: list[str]
 
 
 class Trash:
-    """One partition's. Callers hold the write lock for every change."""
+    """The trash of one partition. Callers hold the write lock for every change."""
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
 
     def expect(self, items: Sequence[Item]) -> tuple[str, list[Item]]:
-        """List items that are about to be deleted. Returns the list's path, and them with their places."""
+        """Write the list for items about to be deleted. Returns its path, and the items with `place` set."""
         at = times.format_time(times.now())
         stem = f"{dot_loom.TRASH}/{at[:10]}/{os.urandom(5).hex()}"
         self._backend.write({stem + ".json": dump_object({"at": at, "items": [one[:3] for one in items]})})
@@ -71,42 +71,42 @@ class Trash:
         self._backend.rename({item.path: item.place for item in items})
 
     def take_revisions(self, by_path: Mapping[str, Sequence[str]]) -> None:
-        """Delete some revisions of the notes at these paths, which stay."""
+        """Delete some revisions of the notes at these paths. The notes stay."""
         _, items = self.expect([Item(REVISIONS, *pair) for pair in by_path.items()])
-        self._gather(items)
+        self._move_revisions(items)
 
     def finish(self, list_path: str) -> None:
-        """Have their revisions follow those notes of a list that have arrived."""
+        """Move to the trash the revisions of those notes in a list that are already there."""
         with suppress(InvalidInputError):
             if self._backend.kind(list_path) == "file":
                 items = self._read(list_path)
-                self._gather(one for one in items if one.revisions and self._backend.kind(one.place))
+                self._move_revisions(one for one in items if one.revisions and self._backend.kind(one.place))
 
-    def _gather(self, items: Iterable[Item]) -> None:
+    def _move_revisions(self, items: Iterable[Item]) -> None:
         moves = (pair for item in items for pair in item.revision_places().items())
         self._backend.rename({path: place for path, place in moves if self._backend.kind(path) == "file"})
 
     def items(self, skipped: list[Skipped]) -> list[Item]:
-        """All that can be restored, the last deleted first."""
+        """Everything that can be restored, most recently deleted first."""
         found: list[Item] = []
         for folder, entries in self._backend.walk(dot_loom.TRASH, lambda day: not _is_old(day), skipped):
             present = {f"{folder}/{name}" for name, kind in entries.items() if kind == "file"}
             for path in sorted(path for path in present if path.endswith(".json")):
                 try:
-                    found += [item for item in self._read(path) if not present.isdisjoint(_signs(item))]
+                    found += [item for item in self._read(path) if not present.isdisjoint(_own_files(item))]
                 except LoomError as error:
                     skipped.append(Skipped(path, str(error)))
         return sorted(found, key=lambda item: item.at, reverse=True)
 
     def holds_note(self, name: str) -> bool:
-        """Whether a slug or path, or the title that a slug was made from, is that of a note here."""
+        """Whether the trash has a note with this slug or path, or with a slug made from this title."""
         slugs = [slug_of(item.path) for item in self.items([]) if item.sort == NOTE]
         return slug_of(name) in slugs or title_words(name) in (short_slug(slug, name) for slug in slugs)
 
     def _read(self, path: str) -> list[Item]:
         stored = parse_object(self._backend.read(path))
         at, listed = times.normal_time(stored.get("at")), stored.get("items")
-        if not (at and isinstance(listed, list) and all(map(_is_sound, listed))):
+        if not (at and isinstance(listed, list) and all(map(_is_valid, listed))):
             raise InvalidInputError("not a list of deleted files")
         stem = path.removesuffix(".json")
         return [Item(one[0], one[1], one[2], at, f"{stem}-{n}") for n, one in enumerate(listed)]
@@ -116,14 +116,14 @@ class Trash:
         self._backend.remove(place for one in items for place in (one.place, *one.revision_places().values()))
 
     def expire(self) -> None:
-        """Delete what is old, for one turn at most. That this fails is no reason to stop another change."""
+        """Delete expired files for at most TURN_SECONDS. Errors are ignored, so as not to stop a write."""
         with suppress(LoomError):
             if old := list(filter(_is_old, self._days())):
                 for portion in next(turns(self._portions(old)), ()):
                     self.clear(portion)
 
     def portions(self) -> list[Portion]:
-        """All that is there now. Clear them in this order; others may have the lock in between."""
+        """All files in batches. Clear them in this order. The lock may be released between batches."""
         return list(self._portions(self._days()))
 
     def clear(self, portion: Portion) -> None:
@@ -136,13 +136,13 @@ class Trash:
 
     def _portions(self, days: Iterable[str]) -> Iterator[Portion]:
         for day in days:
-            # The lists go first, so that no note is ever offered with part of its history.
+            # Delete the lists first, so that no note can be restored with only part of its history.
             names = sorted(self._backend.entries(day), key=lambda name: not name.endswith(".json"))
             for start in range(0, len(names) or 1, _FILES_AT_ONCE):
                 yield Portion(day, names[start : start + _FILES_AT_ONCE])
 
     def restored(self) -> dict[str, str]:
-        """When notes were last restored, by their keys. To `prune` that is a sign of use."""
+        """When each note was last restored, by its key. `prune` counts a restore as a use."""
         with suppress(LoomError):
             stored = parse_object(self._backend.read(dot_loom.RESTORED, limits.NOTE_BYTES))
             return {key: at for key, at in stored.items() if isinstance(at, str)}
@@ -154,7 +154,8 @@ class Trash:
         )
 
 
-def _signs(item: Item) -> Iterator[str]:
+def _own_files(item: Item) -> Iterator[str]:
+    """The files whose presence shows that the item is in the trash."""
     yield from item.revision_places().values() if item.sort == REVISIONS else [item.place]
 
 
@@ -162,8 +163,8 @@ def _is_old(day: str) -> bool:
     return paths.split(day)[1] < times.format_time(times.now() - timedelta(days=KEPT_DAYS))[:10]
 
 
-def _is_sound(listed: Any) -> bool:
-    """A list can also arrive with a stranger's repository, and must not name a place that is closed."""
+def _is_valid(listed: Any) -> bool:
+    """Check an item of a list, which may come from a stranger's repository and name a forbidden path."""
     if not isinstance(listed, list) or list(map(type, listed)) != [str, str, list]:
         return False
     sort, path, revisions = listed

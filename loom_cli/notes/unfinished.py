@@ -1,7 +1,8 @@
-"""A note's revisions and move record cannot change in the same step as the note itself.
+"""Crash recovery for deleting and moving notes.
 
-So a delete or a move first lists, by slug, the files that must go if that slug ends up without
-a note. Whatever then happens, the next writer can finish or undo the change.
+A note, its revisions and its move record cannot all change in one atomic step. So a delete or a move
+first lists, by slug, the files to remove if that slug ends up without a note. From that list, the next
+writer can finish or undo the change.
 """
 
 from __future__ import annotations
@@ -28,7 +29,7 @@ def clearing(
 ) -> Iterator[None]:
     """After the block, or after a crash in it, delete the given files of each slug without a note.
 
-    `trashed` is the list in the trash that those files are to follow their notes to.
+    `trashed` is the path of a list in the trash. The files named there go to the trash with their notes.
     """
     listed = {**files_by_slug, dot_loom.TRASH: [trashed]} if trashed else dict(files_by_slug)
     backend.write({dot_loom.UNFINISHED: dump_object(listed)})
@@ -42,7 +43,7 @@ def clearing(
 
 
 def finish(backend: Backend) -> None:
-    """Finish or undo what is listed, if anything is."""
+    """Finish or undo the listed change, if there is one."""
     if backend.kind(dot_loom.UNFINISHED) is None:
         return
     from loom_cli.notes.history import History
@@ -50,10 +51,10 @@ def finish(backend: Backend) -> None:
 
     if trashed := _trash_list(backend):
         Trash(backend).finish(trashed)
-    history, slugs = History(backend), _announced(backend)
-    for slug, place in _waiting(backend, slugs).items():
+    history, slugs = History(backend), _listed_files(backend)
+    for slug, place in _moved_aside(backend, slugs).items():
         target = slug + (suffix_of(place) or SUFFIX)
-        if backend.kind(target):  # An editor has saved a new file there, so this one becomes its revision.
+        if backend.kind(target):  # An editor saved a new file there, so keep the old one as a revision.
             target = history.next_revision(NoteFile(target, backend.read(place))).path
         backend.rename({place: target})
     backend.remove(stranded_files(backend))
@@ -73,8 +74,8 @@ def _trash_list(backend: Backend) -> str | None:
     return None
 
 
-def _announced(backend: Backend) -> dict[str, list[str]]:
-    """The list is not trusted: it could have come with a stranger's repository."""
+def _listed_files(backend: Backend) -> dict[str, list[str]]:
+    """The listed files by slug. They are checked, since the list could come from a stranger's repository."""
     listed = {}
     with suppress(InvalidInputError, PathAccessError, TypeError, AttributeError):
         for slug, files in _read(backend).items():
@@ -88,12 +89,12 @@ def _announced(backend: Backend) -> dict[str, list[str]]:
 
 def stranded_files(backend: Backend) -> list[str]:
     """The listed files whose slug has no note."""
-    listed = _announced(backend)
+    listed = _listed_files(backend)
     return [path for slug in listed if backend.kind(file_of(backend, slug)) is None for path in listed[slug]]
 
 
-def _waiting(backend: Backend, slugs: Iterable[str]) -> dict[str, str]:
-    """Where each of these notes that was set aside still is."""
+def _moved_aside(backend: Backend, slugs: Iterable[str]) -> dict[str, str]:
+    """The temporary path of each of these notes that is still moved aside."""
     names = {
         slug_of(name): name for name, kind in backend.entries(dot_loom.LEAVING).items() if kind == "file"
     }
@@ -102,6 +103,6 @@ def _waiting(backend: Backend, slugs: Iterable[str]) -> dict[str, str]:
 
 
 def aside(slug: str, suffix: str = SUFFIX) -> str:
-    """Where a note waits between being taken from its place and being deleted."""
+    """The temporary path of a note that is about to be deleted."""
     name = content_hash(slug.encode(errors="surrogatepass"), 32)
     return f"{dot_loom.LEAVING}/{name}{'' if suffix == SUFFIX else suffix}"

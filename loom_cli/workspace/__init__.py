@@ -1,1 +1,1 @@
-"""Path rules, the two storage backends, and the file operations written over them."""
+"""Path rules, the two storage backends, and the file operations built on them."""

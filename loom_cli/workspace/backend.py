@@ -1,4 +1,4 @@
-"""The few storage operations that everything else is written over."""
+"""The few storage operations that everything else is built on."""
 
 from __future__ import annotations
 
@@ -15,7 +15,8 @@ from loom_cli.workspace import paths
 
 Kind = Literal["file", "folder", "link", "other"]
 
-# The stamp of a file that may still change without its stamp changing.
+# A stamp is a number that changes whenever its file does. This one means that the file is missing, or so new
+# that another edit could leave its stamp the same.
 UNSETTLED = 0
 
 
@@ -71,7 +72,7 @@ class Backend(ABC):
 
     @abstractmethod
     def append(self, path: str, data: bytes, *, flush: bool = False) -> None:
-        """Add to the end of a log below `.loom/local`."""
+        """Add to the end of a log below `.loom/local`. Parallel appends do not overwrite each other."""
 
     @abstractmethod
     def rename(self, targets: Mapping[str, str]) -> None:
@@ -79,7 +80,7 @@ class Backend(ABC):
 
     @abstractmethod
     def remove(self, files: Iterable[str]) -> None:
-        """Delete files or links durably. Missing ones are passed over."""
+        """Delete files or links durably. Missing ones are ignored."""
 
     @abstractmethod
     def remove_empty(self, folder: str) -> bool:
@@ -91,7 +92,7 @@ class Backend(ABC):
 
     @abstractmethod
     def local_file(self, path: str) -> str | None:
-        """Where on disk a cache of this name may be kept, or None if nowhere."""
+        """The path on disk for the cache at `path`, or None if it cannot be kept on disk."""
 
     def kind(self, path: str) -> Kind | None:
         status = self.status(path)
@@ -130,13 +131,15 @@ class Backend(ABC):
 
     def check_writable(self, path: str) -> None:
         """Refuse a path that is not a regular file, or that has a file where it needs a folder."""
-        if (kind := self.kind(path)) == "link":
+        kind = self.kind(path)
+        if kind == "link":
             raise link_refused(path)
         if kind not in (None, "file"):
             raise ConflictError(f"'{path}' exists and is not a regular file. Choose another path.")
         while kind is None and path:
             path = paths.split(path)[0]
-            if (kind := self.kind(path)) not in (None, "folder"):
+            kind = self.kind(path)
+            if kind not in (None, "folder"):
                 raise ConflictError(f"'{path}' is a file, so nothing can go in it. Choose another path.")
 
 

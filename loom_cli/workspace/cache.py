@@ -1,4 +1,4 @@
-"""A disposable SQLite database: rebuilt when damaged, held in memory when the disk refuses."""
+"""A disposable SQLite database. It is rebuilt when damaged, and kept in memory if the disk fails."""
 
 from __future__ import annotations
 
@@ -32,12 +32,12 @@ _DISK_REFUSED = {
     sqlite3.SQLITE_READONLY,
 }
 _DAMAGED = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
-# What damage can cause, and so can a caller's mistake.
+# A damaged file can cause these, but so can a bug in the caller.
 _FAILURES = (sqlite3.DatabaseError, ValueError, TypeError, LookupError, AttributeError)
 
 
 class _ForeignError(sqlite3.DatabaseError):
-    """The file was written by another version, or in another place."""
+    """The file was written by another version of loom, or copied from elsewhere."""
 
 
 def to_blob(text: str) -> bytes:
@@ -50,13 +50,13 @@ def from_blob(blob: bytes) -> str:
 
 
 def version_with(version: int, languages: Sequence[str]) -> int:
-    """For a cache of terms: other languages give other terms. It fits SQLite's 31 bits."""
+    """The version of a cache of terms, which depend on the languages. It fits SQLite's 31 bits."""
     return version + (zlib.crc32(" ".join(languages).encode()) >> 9 << 8)
 
 
 @contextmanager
 def transaction(db: Database, *, write: bool = True) -> Iterator[None]:
-    """One atomic change, or one consistent reading."""
+    """One atomic change, or with `write=False` one consistent read."""
     db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
     try:
         yield
@@ -67,7 +67,7 @@ def transaction(db: Database, *, write: bool = True) -> Iterator[None]:
 
 
 class Cache:
-    """A database below `.loom/local` that holds nothing the files could not give again."""
+    """A database below `.loom/local`, all of which can be rebuilt from the files."""
 
     def __init__(
         self,
@@ -79,9 +79,10 @@ class Cache:
         portable: bool = False,
         functions: Sequence[Callable[..., int]] = (),
     ) -> None:
-        """Unless it is `portable`, a copy of the file is rebuilt: git may bring a stranger's.
+        """A cache that was copied from elsewhere is rebuilt, since git may bring a stranger's.
 
-        A portable cache is slow to make again, so only damage that SQLite confirms deletes it.
+        A `portable` cache is slow to rebuild. So a copy is accepted, and the file is deleted only for damage
+        that SQLite confirms.
         """
         self._portable = portable
         self._functions = functions
@@ -104,7 +105,7 @@ class Cache:
     def use(self, work: Callable[[Database], T]) -> T:
         """Call `work` with a connection. After a failure it may be called again with another.
 
-        The file is deleted only if it is shown to be at fault. Any other failure is the caller's.
+        The file is deleted only if it is shown to be the cause. Any other exception is raised.
         """
         path = None if time.monotonic() < self._disk_again_at else self._backend.local_file(self._path)
         if path is None:
@@ -125,7 +126,7 @@ class Cache:
                     error.add_note(f"{path} passed its checks and was kept. If this goes on, delete it.")
                     raise
                 elif is_retry:
-                    # Damage that SQLite cannot see shows as work that succeeds only on a new cache.
+                    # If the work succeeds on a new cache, the file has damage that SQLite cannot see.
                     with closing(self._new_in_memory()) as new:
                         result = work(new)
                     _discard(path)
@@ -160,14 +161,15 @@ class Cache:
                     with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(start_from)) as stored:
                         # This fails at once if the file is locked, where a backup would wait.
                         stored.executescript("BEGIN; SELECT count(*) FROM sqlite_master")
-                        stored.backup(copy := _connect_in_memory())
+                        copy = _connect_in_memory()
+                        stored.backup(copy)
                         self._in_memory = self._prepare(copy, start_from)
                         return work(copy)
                 self._in_memory = self._new_in_memory()
             return work(self._in_memory)
 
     def _prepare(self, db: Database, path: str | None) -> Database:
-        home = 0  # The inode tells the file from a copy of it.
+        home = 0  # The file stores its own inode number, so that a copy can be recognised.
         with suppress(FileNotFoundError):
             home = os.stat(path).st_ino % 2**31 if path and not self._portable else 0
         for function in self._functions:
@@ -205,7 +207,7 @@ def _discard(path: str) -> None:
 
 
 def _remove_planted_journal(path: str) -> None:
-    """A journal can end with the name of another file, which SQLite then deletes, wherever it is.
+    """Delete a journal that names a super-journal: SQLite would delete that file, wherever it is.
 
     loom never writes such a journal, but a stranger's repository can hold one.
     """
@@ -230,14 +232,21 @@ def _connect_in_memory() -> Database:
 
 
 def wipe(backend: Backend, kept: Container[str]) -> None:
-    """Leave no deleted text in any cache: delete each, or if it is to be `kept`, drop its free pages."""
+    """Erase deleted text from all caches. Those in `kept` are vacuumed, and the others are deleted."""
     for name in backend.entries(dot_loom.LOCAL):
         path = f"{dot_loom.LOCAL}/{name}"
         if path.endswith((".db", ".db-journal")) and path.removesuffix("-journal") not in kept:
             backend.remove([path])
-        elif path in kept and (file := backend.local_file(path)):
-            try:
-                with closing(_connect(file)) as db:
-                    db.executescript("PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY; VACUUM")
-            except sqlite3.DatabaseError:
-                backend.remove([path, f"{path}-journal"])
+        elif path in kept:
+            _vacuum(backend, path)
+
+
+def _vacuum(backend: Backend, path: str) -> None:
+    file = backend.local_file(path)
+    if file is None:
+        return
+    try:
+        with closing(_connect(file)) as db:
+            db.executescript("PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY; VACUUM")
+    except sqlite3.DatabaseError:
+        backend.remove([path, f"{path}-journal"])

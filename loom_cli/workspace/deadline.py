@@ -1,4 +1,4 @@
-"""A time by which slow work gives up, for a caller that others are waiting on."""
+"""A deadline for slow work, for callers such as hooks that must answer quickly."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _deadline: ContextVar[float] = ContextVar("loom_deadline", default=_NEVER)
 
 @contextmanager
 def within(seconds: float) -> Iterator[None]:
-    """In this block a lock is waited for, and a cache is brought up to date, only for so long."""
+    """Inside this block, waiting for locks and refreshing caches give up after `seconds`."""
     token = _deadline.set(time.monotonic() + seconds)
     try:
         yield

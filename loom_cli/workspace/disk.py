@@ -59,23 +59,30 @@ def failing_as(action: str, path: str) -> Iterator[None]:
 
 
 def _kind(status: os.stat_result) -> Kind:
-    # A Windows junction leads elsewhere as a link does, but does not call itself one.
+    # A Windows junction acts as a link, but only its reparse tag shows that.
     if stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == 0xA0000003:
         return "link"
-    return "file" if stat.S_ISREG(status.st_mode) else "folder" if stat.S_ISDIR(status.st_mode) else "other"
+    if stat.S_ISREG(status.st_mode):
+        return "file"
+    return "folder" if stat.S_ISDIR(status.st_mode) else "other"
 
 
-# Nobody can set ctime back. On Windows it is the time of creation, and no help.
+# What a stamp is made of. Unlike mtime, ctime cannot be set back. On Windows it is the creation time, so
+# mtime is used there.
 _facts = attrgetter(
     "st_mtime_ns" if sys.platform == "win32" else "st_ctime_ns", "st_mtime_ns", "st_size", "st_ino"
 )
 
 
 def _stamps(facts: list[tuple[int, ...]], now: int) -> list[int]:
-    """A second edit within one tick of the clock would leave the same times, so a new file is unsettled."""
+    """Hash each file's facts. A file changed within the last clock tick is UNSETTLED.
+
+    A second edit in the same tick would leave the same times.
+    """
     stamps = list(map(hash, facts))
-    # The coarsest file systems tick every two seconds. A time without a fraction suggests one.
-    if max(facts)[0] > (coarse := now - 3_000_000_000):
+    # The coarsest file systems tick every two seconds. A time without a fraction suggests such a disk.
+    coarse = now - 3_000_000_000
+    if max(facts)[0] > coarse:
         for position, (changed, *_) in enumerate(facts):
             if changed > now - 50_000_000 or (changed > coarse and not changed % 10_000_000):
                 stamps[position] = UNSETTLED
@@ -96,7 +103,7 @@ class DiskBackend(Backend):
         return DiskBackend(self._notebook_root, paths.join(self._prefix, folder))
 
     def _locate(self, path: str, *, may_be_link: bool = False) -> str:
-        """The place of `path` on disk, once it is clear that no link leads there."""
+        """The absolute path on disk. Refuses a path that leaves the root or passes through a link."""
         segments = [segment for segment in f"{self._prefix}/{path}".split("/") if segment]
         if ".." in segments or "\0" in path or (sys.platform == "win32" and ("\\" in path or ":" in path)):
             raise paths.refuse(path, "it leaves the notebook")
@@ -108,7 +115,7 @@ class DiskBackend(Backend):
             try:
                 is_link = _kind(os.lstat(place)) == "link"
             except OSError as error:
-                if error.errno == errno.ENAMETOOLONG:  # So is every path below it.
+                if error.errno == errno.ENAMETOOLONG:  # Every path below is too long as well.
                     return os.sep.join([place, *segments[depth:]])
                 continue
             if is_link:
@@ -156,7 +163,7 @@ class DiskBackend(Backend):
 
     @contextmanager
     def _opened(self, folder: str) -> Iterator[tuple[int | None, str]]:
-        """A descriptor and a prefix for the folder's names. A descriptor saves walking the path."""
+        """A descriptor of the folder, which saves path look-ups, or else its path as a prefix for names."""
         place = self._locate(folder)
         descriptor = None
         if os.stat in os.supports_dir_fd:
@@ -207,7 +214,7 @@ class DiskBackend(Backend):
             raise translate(error, "read", path) from None
 
     def read_each(self, folder: str, names: Iterable[str]) -> Iterator[tuple[str, bytes | LoomError]]:
-        # Three system calls for a small file; anything unusual takes the careful way.
+        # A small file takes three system calls. Anything unusual goes through `read`.
         with self._opened(folder) as (descriptor, prefix):
             for name in names:
                 try:
@@ -229,19 +236,21 @@ class DiskBackend(Backend):
             for path, data in files.items():
                 self.check_writable(path)
                 with failing_as("write", path):
-                    durable.make_folders(folder := self._locate(dot_loom.STAGED))
-                    staged[path] = durable.stage(folder, data, self._model(path, mode_of))
+                    folder = self._locate(dot_loom.STAGED)
+                    durable.make_folders(folder)
+                    staged[path] = durable.stage(folder, data, self._first_status(path, mode_of))
             for path, temporary in staged.items():
                 with failing_as("write", path):
-                    durable.move(temporary, place := self._locate(path))
+                    place = self._locate(path)
+                    durable.move(temporary, place)
                     durable.sync_folder(os.path.dirname(place))
         except BaseException:
             for temporary in staged.values():
                 durable.discard(temporary)
             raise
 
-    def _model(self, *candidates: str | None) -> os.stat_result | None:
-        """The first of these files that exists, for a new one to take its mode and owner."""
+    def _first_status(self, *candidates: str | None) -> os.stat_result | None:
+        """The status of the first of these files that exists. A new file copies its mode and owner."""
         for path in filter(None, candidates):
             with suppress(FileNotFoundError):
                 return os.stat(self._locate(path))
@@ -267,7 +276,8 @@ class DiskBackend(Backend):
         for path, source in sources.items():
             self.check_writable(path)
             with failing_as("write", path):
-                durable.move(source, place := self._locate(path))
+                place = self._locate(path)
+                durable.move(source, place)
             changed[os.path.dirname(place)] = path
         _sync_folders("write", changed)
 
@@ -275,7 +285,8 @@ class DiskBackend(Backend):
         changed = {}
         for path in files:
             with failing_as("delete", path), suppress(FileNotFoundError):
-                os.unlink(place := self._locate(path, may_be_link=True))
+                place = self._locate(path, may_be_link=True)
+                os.unlink(place)
                 changed[os.path.dirname(place)] = path
         _sync_folders("delete", changed)
 
@@ -288,7 +299,7 @@ class DiskBackend(Backend):
 
     def _prepare_local(self) -> None:
         ignore = self._locate(dot_loom.GITIGNORE)
-        # An empty one is what a crash or a full disk leaves behind.
+        # A crash or a full disk can leave the file empty.
         if not os.path.isfile(ignore) or not os.path.getsize(ignore):
             durable.append(ignore, b"*\n", flush=True)
 
@@ -307,14 +318,18 @@ class DiskBackend(Backend):
                 )
             with locks.file_lock(place, gate, place.removesuffix(".lock") + "-line.lock"):
                 if name == "write":
-                    # Only the holder stages files, so these belong to a process that died.
+                    # Only the lock's holder stages files, so these are from a process that died.
                     for leftover in self.entries(dot_loom.STAGED):
                         durable.discard(self._locate(f"{dot_loom.STAGED}/{leftover}", may_be_link=True))
                 yield
 
     @contextmanager
     def lock_everywhere(self, name: str) -> Iterator[None]:
-        """The root's lock of this name and every user's, with two open files however many users there are."""
+        """Hold the lock `name` in the root and in every user's partition.
+
+        It closes the users' gate and then waits for each current holder, so it keeps only two files open
+        however many users there are.
+        """
         with self.lock(name), self.lock(f"{name}-users"):
             for user, kind in self.entries(paths.USERS).items():
                 partition = self.partition(f"{paths.USERS}/{user}")
@@ -356,7 +371,7 @@ def open_folder(root: str, *, create: bool) -> DiskBackend:
 
 
 def _sync_folders(action: str, changed: Mapping[str, str]) -> None:
-    """`changed` holds for each folder on disk the path that an error is to name."""
+    """Flush the folders in `changed`, which maps each to the path to name in an error."""
     for folder, path in changed.items():
         with failing_as(action, path):
             durable.sync_folder(folder)

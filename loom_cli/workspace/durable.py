@@ -1,4 +1,4 @@
-"""The system calls that put a change on the disk for good, on each operating system."""
+"""The system calls that make a change durable, on each operating system."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def sync(descriptor: int) -> None:
 
 
 def sync_files(files: list[str]) -> None:
-    """Flush files that another program wrote. A disk serves many flushes at once as quickly as one."""
+    """Flush files that another program wrote. Parallel flushes take about as long as one."""
     if len(files) < _FLUSHES_AT_ONCE:
         for path in files:
             _sync_file(path)
@@ -68,16 +68,17 @@ def sync_folder(folder: str) -> None:
 
 
 def make_folders(folder: str) -> None:
-    """Create a folder and those above it, so that they outlast a power cut."""
+    """Create a folder and its parents, and flush them so that they survive a power cut."""
     if not os.path.isdir(folder):
-        make_folders(parent := os.path.dirname(folder))
+        parent = os.path.dirname(folder)
+        make_folders(parent)
         with suppress(FileExistsError):
             os.mkdir(folder)
         sync_folder(parent)
 
 
 def write_all(descriptor: int, data: bytes) -> None:
-    """Write every byte: one call may take only some."""
+    """Write every byte. A single `os.write` may write only some."""
     rest = memoryview(data)
     while rest:
         rest = rest[os.write(descriptor, rest) :]
@@ -128,7 +129,8 @@ def replace(source: str, target: str) -> None:
 
 def move(source: str, target: str) -> None:
     """Like `replace`, also into a new folder or onto another mount. The caller flushes the folders."""
-    make_folders(folder := os.path.dirname(target))
+    folder = os.path.dirname(target)
+    make_folders(folder)
     try:
         replace(source, target)
     except OSError as error:

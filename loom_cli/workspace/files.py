@@ -42,7 +42,10 @@ class Files:
         self._backend = backend
 
     def _locate(self, path: str, *, to_change: bool = False) -> str:
-        """The one entry point for a caller's path: the rules hold before and after links."""
+        """Resolve a caller's path, checking the rules before and after following links.
+
+        All paths pass here.
+        """
         spelled = as_stored(self._backend, paths.check_path(str(path)))
         paths.check_reachable(spelled, to_change=to_change)
         real = self._backend.resolve(spelled)
@@ -180,7 +183,8 @@ class Files:
 
         search = Grep(clean_text(pattern, "pattern"), ignore_case, fixed, context)
         if glob is not None:
-            paths.check_pattern(glob := glob.replace("\\", "/"))
+            glob = glob.replace("\\", "/")
+            paths.check_pattern(glob)
         base = self._existing(path)
         skipped = search.result.skipped
         if self._backend.kind(base) not in ("folder", None):
@@ -239,7 +243,8 @@ class Files:
             try:
                 real = path
                 if self._backend.kind(path) == "link":
-                    paths.check_reachable(real := self._backend.resolve(path))
+                    real = self._backend.resolve(path)
+                    paths.check_reachable(real)
                 listing.results.append(self._entry(path, real))
             except LoomError as error:
                 listing.skipped.append(Skipped(path, str(error)))
@@ -276,12 +281,14 @@ class Files:
 
 
 def split_at(text: str, raw: str, old: str, start: int = 0) -> list[str]:
-    """The pieces of `raw` around the places where `text`, from `start` on, holds `old`."""
+    """Split `raw` wherever `text` has `old`, from `start` on. `raw` and `text` have the same offsets."""
     pieces = []
     taken = 0
-    while (at := text.find(old, max(start, taken))) >= 0:
+    at = text.find(old, start)
+    while at >= 0:
         pieces.append(raw[taken:at])
         taken = at + len(old)
         if len(pieces) > limits.MATCHES:
             raise LimitError(f"The text occurs over {limits.MATCHES:,} times. Give more of it.")
+        at = text.find(old, taken)
     return [*pieces, raw[taken:]]

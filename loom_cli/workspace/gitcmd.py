@@ -10,14 +10,14 @@ from functools import cache
 
 from loom_cli.errors import GitError
 
-# The first with safe.bareRepository, and with a merge that leaves the work tree alone.
+# The first version with safe.bareRepository, and with a merge that leaves the work tree alone.
 OLDEST_GIT = (2, 38)
 
 SYNC_SUBJECT = "Update the notebook"
 
 # A stranger's notebook can hold a bare repository whose settings name commands to run.
 _SAFE_SETTINGS = ("-c", "safe.bareRepository=explicit", "-c", "core.fsmonitor=false")
-# Hooks run with these set for the repository's top folder, where we may not be.
+# git sets these for its hooks, relative to the repository's top folder. loom may run git elsewhere.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
 
 
@@ -42,7 +42,7 @@ class Git:
         return git
 
     def attempt(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        """Run a command whose failure is an answer."""
+        """Run a command, and return its result whatever its exit status."""
         _check_version(self._environment.get("PATH"))
         return self._run(*arguments, stdin=stdin)
 
@@ -89,13 +89,13 @@ class Git:
 
 
 def for_looking_back(folder: str) -> Git:
-    """For questions about a file's past: a path is no pattern, and a partial clone fetches nothing."""
+    """A `Git` for reading a file's history: paths are literal, and a partial clone fetches nothing."""
     return Git(folder, {"GIT_LITERAL_PATHSPECS": "1", "GIT_NO_LAZY_FETCH": "1"})
 
 
 @cache
 def _check_version(_search_path: str | None) -> None:
-    """Asked once for each PATH, and far from any notebook."""
+    """Refuse an old git. This runs once for each PATH, in a folder outside any notebook."""
     said = Git(os.path.abspath(os.sep))._run("--version").stdout.decode(errors="replace").strip()
     found = re.search(r"(\d+)\.(\d+)", said)
     if found is None or (int(found[1]), int(found[2])) < OLDEST_GIT:
@@ -117,20 +117,21 @@ def ignored_among(git: Git, candidates: Iterable[str], *, unless_tracked: bool =
 
 
 def commit_times(git: Git, files: Sequence[str] = ()) -> dict[str, int]:
-    """The time of the last commit of each clean file, or of these. A checkout resets their own times."""
+    """The last commit time of each unmodified file, or only of `files`. A checkout resets file times."""
     latest: dict[str, int] = {}
     if git.optional("rev-parse", "-q", "--verify", "HEAD") is None:
         return latest
     wanted = "--", *([f":(literal){path}" for path in files] or ["."])
     only_names = ("--name-only", "-z", "--relative", "--no-renames", "--no-ext-diff")
-    # "H" leaves out the files that git was told not to look at.
+    # Only "H" entries: git does not look for changes in assume-unchanged or skip-worktree files.
     clean = {name[2:] for name in git.names("ls-files", "-v", "-z", *wanted) if name[0] == "H"}
     clean -= set(git.names("diff", *only_names, "HEAD", *wanted))
     moment = 0
     for name in git.names("log", "-c", "--no-show-signature", "--format=/%ct", *only_names, *wanted):
+        path = name.removeprefix("\n")
         if name.startswith("/"):
             moment = int(name[1:])
-        elif (path := name.removeprefix("\n")) in clean:
+        elif path in clean:
             latest[path] = max(latest.get(path, 0), moment)
     return latest
 
@@ -148,7 +149,7 @@ def run_on_texts(arguments: Sequence[str], texts: Sequence[str]) -> subprocess.C
 
 
 def failure(command: str, done: subprocess.CompletedProcess[bytes]) -> GitError:
-    """What git said, on one line."""
+    """The error for a failed command, with git's message on one line."""
     lines = (done.stderr or done.stdout).decode(errors="replace").splitlines()
     said = " ".join(" ".join(line for line in lines if not line.startswith("hint:")).split())
     if not said:

@@ -25,7 +25,7 @@ class _Rule(NamedTuple):
     segments: list[str]
     is_negated: bool
     only_folders: bool
-    #: Text that every path it fits holds. Most rules are passed over by this alone.
+    #: Text that every matching path contains. This quick test rules out most rules.
     literal: str
 
 
@@ -51,8 +51,11 @@ def _read(backend: Backend, path: str) -> bytes:
     return b""
 
 
-def _verdict(files: Iterable[tuple[list[_Rule], str]], is_folder: bool) -> bool:
-    """From each file's rules and the path as that file sees it, the nearest first. The last rule wins."""
+def _is_ignored_by(files: Iterable[tuple[list[_Rule], str]], is_folder: bool) -> bool:
+    """Whether a path is ignored. The last matching rule of the nearest ignore file wins.
+
+    `files` has each ignore file's rules and the path relative to that file, nearest first.
+    """
     for rules, path in files:
         for rule in reversed(rules):
             may_fit = rule.literal in path and (is_folder or not rule.only_folders)
@@ -79,17 +82,25 @@ class GitIgnore:
 
     @cached_property
     def _outer(self) -> list[tuple[list[_Rule], str]]:
-        """The repository's rules above the root, each with the way down. None if they hide all of it."""
+        """The repository's ignore rules above the root, each with the path from its file to the root.
+
+        Empty if they ignore the whole notebook.
+        """
         if self._top is None or self._backend.root is None:
             return []
         repository = DiskBackend(self._top)
         found, folder = [(_parse(_read(repository, ".git/info/exclude")), "")], ""
         for name in filter(None, self._backend.root[len(self._top) :].split(os.sep)):
             found.insert(0, (_parse(_read(repository, paths.join(folder, _FILE))), ""))
-            found, folder = [(rules, paths.join(way, name)) for rules, way in found], paths.join(folder, name)
-            if _verdict(found, True):
+            found = [(rules, paths.join(way, name)) for rules, way in found]
+            folder = paths.join(folder, name)
+            if _is_ignored_by(found, True):
                 return []
-        return [] if _verdict(((rules, paths.join(way, "note.md")) for rules, way in found), False) else found
+        return (
+            []
+            if _is_ignored_by(((rules, paths.join(way, "note.md")) for rules, way in found), False)
+            else found
+        )
 
     @cached_property
     def _tracked(self) -> set[str]:
@@ -105,7 +116,7 @@ class GitIgnore:
         return found
 
     def files_for(self, folder: str) -> list[tuple[list[_Rule], str]]:
-        """The ignore files that bear on a folder, the nearest first, each with the way from it to there."""
+        """The rules that apply in a folder, nearest first, each with the path from its file to the folder."""
         if folder not in self._files:
             above, name = paths.split(folder)
             outer = (
@@ -121,14 +132,14 @@ class GitIgnore:
         if folder not in self._folders:
             self._folders[folder] = self._fits(folder, True)
         seen = ((rules, paths.composed(paths.join(way, name))) for rules, way in self.files_for(folder))
-        return self._folders[folder] or _verdict(seen, is_folder)
+        return self._folders[folder] or _is_ignored_by(seen, is_folder)
 
     def ignores(self, path: str, *, is_folder: bool = False) -> bool:
         """As in git, a tracked file is never ignored."""
         return self._fits(path, is_folder) and path not in self._tracked
 
     def state(self, folder: str) -> int:
-        """Differs whenever the answer for a name in this folder could."""
+        """A checksum that changes whenever `ignores` could change for a name in this folder."""
         if folder not in self._states:
             if folder:
                 above: object = self.state(paths.split(folder)[0])

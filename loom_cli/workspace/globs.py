@@ -12,7 +12,7 @@ _CLOSED_BRACKETS = r"(?:[^\[]++|\[!?+\]?+[^\]]*+\])*+"
 
 
 def _segment(written: str) -> str:
-    """fnmatch would search all the rest for the end of each bracket that has none."""
+    """Escape unclosed brackets. For each one, fnmatch would search the whole rest of the pattern."""
     segment = composed(written)
     closed = re.match(_CLOSED_BRACKETS, segment) if segment.count("[") > 1 else None
     return closed[0] + segment[closed.end() :].replace("[", "[[]") if closed else segment

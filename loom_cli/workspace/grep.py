@@ -65,7 +65,7 @@ class Grep:
         self._needle = b""
         self._find: Callable[[str], Any]
         if fixed or not set(pattern) & set(r"\.^$*+?{}[]|()"):
-            # Plain text cannot run away, and most files can be ruled out undecoded.
+            # Plain text needs no time limit, and most files can be ruled out without decoding them.
             self._find = re.compile(re.escape(pattern), re.IGNORECASE if ignore_case else 0).search
             if pattern.isascii() and "\0" not in pattern:
                 self._needle = (pattern.lower() if ignore_case else pattern).encode()
@@ -80,7 +80,7 @@ class Grep:
         if is_binary(data) and not path.endswith(".md"):
             return
         lines = TextFile(data).lines()
-        # Honest patterns take time in proportion to the text, so the allowance grows with it.
+        # An ordinary pattern takes linear time, so the time limit grows with the text.
         self._seconds_left += len(data) / limits.MIB + len(lines) * 2e-5
         for index, found in enumerate(self._search(path, lines)):
             if found:
@@ -107,7 +107,8 @@ class Grep:
             self._seconds_left = self._deadline - time.perf_counter()
 
     def _search_in_time(self, compiled: Any, line: str) -> Any:
-        if (seconds := self._deadline - time.perf_counter()) <= 0:
+        seconds = self._deadline - time.perf_counter()
+        if seconds <= 0:
             raise TimeoutError
         return compiled.search(line, timeout=seconds)
 
@@ -128,7 +129,7 @@ def _compile(pattern: str, ignore_case: bool) -> Any:
 
 
 def _unrolled_size(pattern: str) -> int:
-    """Roughly what `regex` builds: it unrolls counted repeats, and compiling has no time-out."""
+    """Estimate the compiled size. `regex` unrolls counted repeats, and compiling has no time-out."""
     sizes = [0]
     last = 0
     for token in re.finditer(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\{(\d{1,20})[\d,]*\}|.", pattern, re.DOTALL):

@@ -35,7 +35,7 @@ class _Tree:
 
 
 class MemoryBackend(Backend):
-    """A tree of dictionaries. Each step on one is atomic, so readers need no lock."""
+    """A tree of dictionaries. Each dictionary operation is atomic, so readers need no lock."""
 
     root = None
 
@@ -102,7 +102,8 @@ class MemoryBackend(Backend):
         for source, target in targets.items():
             self.check_writable(target)
             folder, name = paths.split(target)
-            if not isinstance(file := self._find(source), _File):
+            file = self._find(source)
+            if not isinstance(file, _File):
                 raise missing(source)
             self._folder(folder, create=True)[name] = file._replace(stamp=next(self._tree.stamps))
             self.remove([source])

@@ -1,4 +1,4 @@
-"""JSON as loom stores it, and as editors leave it."""
+"""Writes JSON files, and reads them even after an editor has changed their encoding."""
 
 from __future__ import annotations
 
@@ -28,5 +28,5 @@ def parse_object(data: bytes | str) -> dict[str, Any]:
 
 
 def dump_object(value: dict[str, Any], indent: int | None = None) -> bytes:
-    """An object as UTF-8 with a final newline. A file name's stray byte becomes a JSON escape."""
+    """An object as UTF-8 with a final newline. An undecodable byte of a file name becomes an escape."""
     return (json.dumps(value, ensure_ascii=False, indent=indent) + "\n").encode(errors="backslashreplace")

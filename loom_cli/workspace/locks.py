@@ -1,4 +1,4 @@
-"""Kernel locks: they wait for a bounded time, and die with their holder."""
+"""File locks held by the kernel. Waiting has a time limit, and a lock ends with its process."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from loom_cli import limits
 from loom_cli.errors import LockTimeoutError
 from loom_cli.workspace import deadline
 
-TYPE_CHECKING = False  # Most hooks load no `typing`.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TypeVar
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 #: How long a large change holds a lock before it lets others in.
 TURN_SECONDS = 0.2
-# How long the next in line is deferred to. It may have been suspended, and must not stop everyone.
+# How long to let the first waiter go ahead. It may be suspended, and must not block everyone.
 _DEFER_SECONDS = 0.2
 # Windows locks a range of bytes, and keeps readers out of it too. No log grows this far.
 _APPEND_LOCK_OFFSET = 2**31 - 2
@@ -78,7 +78,7 @@ def is_held(path: str) -> bool:
 
 
 def turns(items: Iterable[T]) -> Iterator[Iterator[T]]:
-    """The items in stretches that end after TURN_SECONDS of work. Take the lock anew for each."""
+    """Split items into batches that each end after TURN_SECONDS of work. Take the lock anew for each."""
     rest = iter(items)
 
     def turn(first: T) -> Iterator[T]:
@@ -95,13 +95,13 @@ def turns(items: Iterable[T]) -> Iterator[Iterator[T]]:
 
 @contextmanager
 def file_lock(path: str, gate: str | None = None, line: str | None = None) -> Iterator[None]:
-    """Hold the lock at `path`. Each holder opens it anew, so threads exclude each other too.
+    """Hold the lock at `path`. Each holder opens the file anew, so threads exclude each other too.
 
-    It is not given out while another holds the lock at `gate`. So one lock can stop thousands,
-    once those who were already past the gate have been waited for.
+    The lock is not granted while someone else holds the lock at `gate`. One gate can so block thousands of
+    locks, once their current holders have finished.
 
-    One who has to wait holds the lock at `line` meanwhile, and newcomers let that one go first.
-    Without it, a process that takes the lock again and again would never lose it.
+    A waiter holds the lock at `line`, and newcomers let that waiter go first. Without this, a process that
+    takes the lock repeatedly would starve the others.
     """
     give_up_at = _time_to_give_up()
     descriptor = _acquire(path, give_up_at, line)
@@ -166,22 +166,26 @@ def _acquire(path: str, give_up_at: float, line: str | None = None) -> int:
 
 
 def _join(line: str | None) -> int | None:
-    """A place in line. Where that file cannot be had, the lock itself still works."""
+    """Open the waiters' lock file. If that fails, the main lock still works, only less fairly."""
     with suppress(OSError):
         return _open(line) if line else None
     return None
 
 
 def _wait(descriptor: int, path: str, give_up_at: float, line: str | None = None) -> None:
-    # Until someone has had to wait, there is no line.
+    # The waiters' file exists only once someone has had to wait.
     if not (line and os.path.exists(line)) and _try_lock(descriptor):
         return
     place = _join(line)
-    is_next, pause, defer_until = False, 0.0005, min(time.monotonic() + _DEFER_SECONDS, give_up_at)
+    is_next = place is None
+    pause = 0.0005
+    defer_until = min(time.monotonic() + _DEFER_SECONDS, give_up_at)
     try:
-        # Neither system has a blocking lock with a time-out that works outside the main thread.
+        # Poll, since neither Unix nor Windows has a lock with a time-out that works in any thread.
         while True:
-            now, is_next = time.monotonic(), is_next or place is None or _try_lock(place)
+            now = time.monotonic()
+            if not is_next and place is not None:
+                is_next = _try_lock(place)
             if (is_next or now >= defer_until) and _try_lock(descriptor):
                 return
             if now > give_up_at:

@@ -40,11 +40,12 @@ def split(path: str) -> tuple[str, str]:
 def folders_above(path: str) -> Iterator[str]:
     """The folders that hold a path, from its own to the root."""
     while path:
-        yield (path := split(path)[0])
+        path = split(path)[0]
+        yield path
 
 
 def composed(text: str) -> str:
-    """One spelling for texts that differ only in whether accents are characters of their own."""
+    """The text in Unicode form NFC, so that composed and decomposed accents compare equal."""
     return text if text.isascii() else normal_form("NFC", text)
 
 
@@ -107,7 +108,8 @@ def check_path(path: str) -> str:
     """The canonical form of a caller's path. Raises PathAccessError with the rule it breaks."""
     inside = stay_inside(path)
     for segment in _segments(path):
-        if segment != ".." and (reason := unportable_reason(segment)):
+        reason = None if segment == ".." else unportable_reason(segment)
+        if reason:
             raise refuse(path, reason)
         if len(segment.encode()) > limits.NAME_BYTES:
             raise LimitError(f"A name in this path is over {limits.NAME_BYTES} bytes long. Shorten it.")
@@ -131,12 +133,12 @@ def check_pattern(pattern: str) -> list[str]:
 
 
 def is_private(name: str) -> bool:
-    """Whether file commands never reach a file or folder of this name."""
+    """Whether a file or folder of this name is closed to file commands."""
     return fold(name) in _PRIVATE
 
 
 def is_plain(path: str) -> bool:
-    """Whether a stored path leads down from its root, and not into git's or loom's own files."""
+    """Whether a stored path stays below its root, and out of git's and loom's own folders."""
     segments = re.split(r"[/\\]", path)
     if is_memory_entry(path):  # A scope may have any name.
         segments = [one for one in segments if one != USERS]
@@ -168,7 +170,7 @@ def check_reachable(path: str, *, to_change: bool = False) -> None:
 
 
 def encode_name(name: str, what: str) -> str:
-    """A user id, scope segment or memory key as a file name that no other one shares."""
+    """Encode a user id, scope segment or memory key as a portable file name that is unique to it."""
     if not isinstance(name, str) or not name.strip():
         raise InvalidInputError(f"The {what} is empty or is not text. Give a name.")
     data = normal_form("NFC", name).encode(errors="surrogatepass")

@@ -34,13 +34,13 @@ class Watch(NamedTuple):
     top: str
     enter: Callable[[str], bool]
     select: Callable[[str, Mapping[str, Kind]], list[str]]
-    #: For a folder, a number that changes when `enter` or `select` would choose differently in it.
+    #: Gives a number for a folder that changes when `enter` or `select` would choose differently there.
     rules: Callable[[str], int] = lambda _: 0
-    #: Past this many files they are taken to be immutable, and only new names are looked at.
+    #: With more files than this, assume that they never change, and look only at new names.
     trust_above: int | None = None
 
 
-class _Folder(NamedTuple):
+class _FolderScan(NamedTuple):
     stamp: int
     folders: bytes
     names: bytes
@@ -54,8 +54,8 @@ class Changes:
         self.changed: list[str] = []
         self.removed: list[str] = []
         self.skipped: list[Skipped] = []
-        self._new: dict[str, _Folder | None] = {}
-        self._old: dict[str, _Folder] = {}
+        self._new: dict[str, _FolderScan | None] = {}
+        self._old: dict[str, _FolderScan] = {}
         self._retry: list[str] = []
 
     def retry_later(self, path: str) -> None:
@@ -76,7 +76,7 @@ class Changes:
 
 
 class Reading:
-    """One operation's use of a cache: refreshed once, and again only if it was rebuilt."""
+    """One operation's use of a cache. The cache is refreshed once, and again only if it was rebuilt."""
 
     def __init__(self, cache: Cache, refresh: Callable[[Database], list[Skipped]]) -> None:
         self._cache = cache
@@ -116,7 +116,7 @@ def refresh(db: Database, backend: Backend, watch: Watch, apply: Callable[[Chang
 
 
 def unsettle(db: Database, files: Iterable[str]) -> None:
-    """Forget the stamps of these files, so that the next scan reports those that are there."""
+    """Forget the stamps of these files, so that the next scan reports them as changed if they exist."""
     by_folder: dict[bytes, set[str]] = {}
     for folder, name in map(paths.split, files):
         by_folder.setdefault(to_blob(folder), set()).add(name)
@@ -129,7 +129,7 @@ def unsettle(db: Database, files: Iterable[str]) -> None:
 
 
 def _apply_in_time(changes: Changes, apply: Callable[[Changes], None]) -> int:
-    """Apply all, or in a hurry what there is time for, and return how many files are left."""
+    """Apply the changes until the deadline, if there is one. Returns how many files are left."""
     waiting = changes.changed
     size = _FILES_AT_A_TIME if deadline.is_on() else len(waiting)
     while True:
@@ -150,7 +150,7 @@ def _split(names: bytes) -> list[str]:
 def _scan(db: Database, backend: Backend, watch: Watch) -> Changes:
     changes = Changes()
     rows = db.execute("SELECT path, stamp, folders, names, stamps FROM folders JOIN stamps USING (path)")
-    known = changes._old = {from_blob(path): _Folder(*rest) for path, *rest in rows}
+    known = changes._old = {from_blob(path): _FolderScan(*rest) for path, *rest in rows}
     count = sum(len(folder.stamps) // 8 for folder in known.values())
     trusting = watch.trust_above is not None and count > watch.trust_above
     unseen = set(known)
@@ -171,9 +171,9 @@ def _scan(db: Database, backend: Backend, watch: Watch) -> Changes:
 
 
 def _scan_folder(
-    backend: Backend, watch: Watch, path: str, old: _Folder | None, trusting: bool, changes: Changes
-) -> _Folder:
-    old = old or _Folder(UNSETTLED, b"", b"", b"")
+    backend: Backend, watch: Watch, path: str, old: _FolderScan | None, trusting: bool, changes: Changes
+) -> _FolderScan:
+    old = old or _FolderScan(UNSETTLED, b"", b"", b"")
     old_stamps = array("q", old.stamps)
     stamp = backend.folder_stamp(path)
     stamp = stamp and stamp ^ watch.rules(path)
@@ -200,9 +200,10 @@ def _scan_folder(
         stamps = array("q", [was or next(fresh) for was in before])
     else:
         stamps = array("q", backend.stamps(path, names))
-    folder = _Folder(stamp, folders, listed, stamps.tobytes())
-    if unsettled := _has_unsettled(folder.stamps):
-        # An unsettled stamp equals nothing, not even itself.
+    folder = _FolderScan(stamp, folders, listed, stamps.tobytes())
+    unsettled = _has_unsettled(folder.stamps)
+    if unsettled:
+        # Make every unsettled file compare as changed, even if it was unsettled before too.
         before = array("q", [was if now else 1 for was, now in zip(before, stamps, strict=True)])
     if unsettled or folder != old:
         changes._new[path] = folder
@@ -211,5 +212,5 @@ def _scan_folder(
 
 
 def _has_unsettled(stamps: bytes) -> bool:
-    # The search in bytes is quick, but can straddle two stamps.
+    # The search in bytes is quick, but a match can straddle two stamps, so confirm it.
     return bytes(8) in stamps and UNSETTLED in array("q", stamps)

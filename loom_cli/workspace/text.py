@@ -17,10 +17,10 @@ class CannotHoldError(InvalidInputError):
 
 
 class TextFile:
-    """The text of a file, with all that is needed to change one part and keep the rest.
+    """The text of a file, with what is needed to change one part and keep all other bytes.
 
-    `raw` holds as surrogates the bytes that do not belong to the encoding, and `text` reads them as
-    Windows-1252. The two have the same length, so offsets carry over.
+    Bytes that are invalid in the encoding are surrogates in `raw`, and are read as Windows-1252 in `text`.
+    Both strings have the same length, so an offset in one is valid in the other.
     """
 
     def __init__(self, data: bytes) -> None:
@@ -65,8 +65,9 @@ class TextFile:
 
     def replaced(self, text: str) -> bytes:
         """A whole new text with this file's line ends: in its encoding if that can hold it, else in UTF-8."""
+        text = self.with_own_newlines(text)
         try:
-            return self.encode(text := self.with_own_newlines(text))
+            return self.encode(text)
         except CannotHoldError:
             return text.encode()
 
@@ -81,8 +82,8 @@ class TextFile:
 
 
 def _encoding_of(data: bytes) -> str:
-    may_be_wide = b"\0" in data[:2] or b"\xff" in data[:2]  # No other text starts so.
-    # A stray byte, as a paste leaves it, does not undo the UTF-8 characters around it.
+    may_be_wide = b"\0" in data[:2] or b"\xff" in data[:2]  # Only UTF-16 and UTF-32 start like this.
+    # A file with any valid multi-byte character is UTF-8, even if a paste left an invalid byte in it.
     if not may_be_wide and (data.isascii() or not data.decode("utf-8", "ignore").isascii()):
         return "utf-8"
     import chardet
@@ -96,7 +97,7 @@ def _encoding_of(data: bytes) -> str:
 
 def _readable(raw: str) -> str:
     with suppress(UnicodeEncodeError):
-        if raw.isascii() or raw.encode():  # Far quicker than a search for strays, which cannot be encoded.
+        if raw.isascii() or raw.encode():  # Encoding fails on surrogates, and is faster than a search.
             return raw
     return re.sub(
         "[\udc80-\udcff]+",

@@ -17,20 +17,23 @@ _DEEP_KEY = rf"(?:\.[ \t]*+[\w-]++[ \t]*+){{{limits.HEADER_DEPTH}}}"
 
 
 def _bare(text: str) -> str:
+    """The text with each string and comment replaced by `_`. Line numbers do not change."""
     return re.sub(_STRING_OR_COMMENT, lambda found: "_" + "\n" * found[0].count("\n"), text)
 
 
 def is_editable(text: str) -> bool:
-    """Whether tomlkit is quick with this valid text. Its time grows with the square of the dotted keys."""
+    """Whether tomlkit can edit this valid text quickly. Its time is quadratic in the dotted keys."""
     return len(re.findall(r"\.(?=[\w \t.-]*+=)", _bare(text))) <= limits.EDITED_TOML_PARTS
 
 
 def parse_table(text: str, parse_float: Callable[[str], Any] = float) -> dict[str, Any]:
-    """Raises ValueError, with the line where there is one."""
-    # The parser's time and memory grow with the square of a key's parts.
-    if text.count(".") >= limits.HEADER_DEPTH and (key := re.search(_DEEP_KEY, bare := _bare(text))):
-        line = bare.count("\n", 0, key.start()) + 1
-        raise ValueError(f"nested over {limits.HEADER_DEPTH} levels deep (at line {line})")
+    """Parse TOML. Raises ValueError, which names the line if that is known."""
+    # tomllib's time and memory are quadratic in the number of a key's parts.
+    if text.count(".") >= limits.HEADER_DEPTH:
+        bare = _bare(text)
+        if key := re.search(_DEEP_KEY, bare):
+            line = bare.count("\n", 0, key.start()) + 1
+            raise ValueError(f"nested over {limits.HEADER_DEPTH} levels deep (at line {line})")
     try:
         return tomllib.loads(text, parse_float=parse_float)
     except RecursionError:

@@ -1,4 +1,4 @@
-"""Names that differ only by case or Unicode form, which macOS and Windows take for one."""
+"""Twins are names that differ only by case or Unicode form. macOS and Windows treat them as one."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What can be told of a git work tree without running git."""
+"""Facts about a git work tree that can be read without running git."""
 
 from __future__ import annotations
 
@@ -9,8 +9,10 @@ from contextlib import suppress
 def work_tree_of(folder: str) -> str | None:
     """The nearest folder at or above this one that has a `.git`."""
     while not os.path.exists(os.path.join(folder, ".git")):
-        if folder == (folder := os.path.dirname(folder)):
+        parent = os.path.dirname(folder)
+        if parent == folder:
             return None
+        folder = parent
     return folder
 
 

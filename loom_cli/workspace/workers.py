@@ -1,4 +1,4 @@
-"""Shares one long job among the cores.
+"""Spreads one long job over the CPU cores.
 
 `multiprocessing` would fork a caller's threads or run its main module again, and its workers outlive
 a parent that is killed. These are plain interpreters, which end when their pipe does.
@@ -17,7 +17,7 @@ from typing import IO, TypeVar
 
 T = TypeVar("T")
 
-# One process stores the results, and cannot keep up with more.
+# A single process stores the results, and cannot keep up with more workers than this.
 _MOST_WORKERS = 4
 _ITEMS_AT_A_TIME = 16
 _START = (
@@ -27,7 +27,7 @@ _START = (
 
 
 def mapped(function: Callable[[str], T], items: Sequence[str]) -> Generator[T, None, None]:
-    """Like `map`, for a function that can be pickled. What a worker fails to do is done here."""
+    """Like `map`, for a function that can be pickled. This process redoes any work that a worker fails."""
     chunks = [items[at : at + _ITEMS_AT_A_TIME] for at in range(0, len(items), _ITEMS_AT_A_TIME)]
     count = _worker_count()
     with ExitStack() as stack:

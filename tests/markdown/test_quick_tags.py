@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from loom_cli.markdown.parser import parse_marks
+from loom_cli.markdown.parser import parse_spans
 from loom_cli.markdown.tags import tags
 
 STARTS = ["", "", "- ", "  - ", "\t- ", "1. ", "> ", "    ", "  ", "## ", "```", "  ```", "<div>", "$$"]
@@ -14,5 +14,5 @@ LINES = st.tuples(st.sampled_from(STARTS), st.lists(st.sampled_from(PIECES), max
 @settings(max_examples=1000)
 @given(st.lists(LINES.map("".join), max_size=5).map("\n".join))
 def test_tags_are_those_that_the_parser_finds(text):
-    parsed = [text[start:end] for kind, start, end in parse_marks(text, [(0, len(text))]) if kind == "tag"]
+    parsed = [text[start:end] for kind, start, end in parse_spans(text, [(0, len(text))]) if kind == "tag"]
     assert tags(text) == parsed

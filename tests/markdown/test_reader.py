@@ -39,9 +39,9 @@ def test_the_quick_outline_is_the_parsers():
         assert " ".join(text[block.start : block.end] for block in blocks).split() == text.split()
 
 
-def test_the_quick_marks_are_the_parsers():
+def test_the_quick_spans_are_the_parsers():
     for text in jumbles(3000):
-        parsed = parser.parse_marks(normalise(text), [(0, len(text))])
+        parsed = parser.parse_spans(normalise(text), [(0, len(text))])
         assert inline.spans(text, "(?s).") == sorted(parsed, key=lambda mark: mark[1]), repr(text)
 
 
