@@ -153,7 +153,7 @@ class Selection:
             self._unmet_kinds -= kinds_in(kind, written)
 
     def _is_plainly_kept(self, note: ListedNote) -> bool:
-        """Selection a note by its row in the index, if that is enough to keep it whole."""
+        """Judge a note by its row in the index, if that is enough to keep it whole."""
         policy, is_managed = self._policy, note.revision is not None
         # A row does not tell whether loom wrote a note that lacks `revision`, nor give a list of kinds.
         if (note.id and not is_managed) or (self._unmet_kinds and note.kind == "note"):

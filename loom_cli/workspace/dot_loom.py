@@ -40,12 +40,10 @@ RESTORED = _entry(
 RUN_LOGS = _entry(f"{LOCAL}/runs", STATE, "What each open run has read, been shown and written.")
 HOOKS = _entry(f"{LOCAL}/hooks", STATE, "Each conversation's journal, and the hooks' log.")
 MISSES = _entry(f"{LOCAL}/missed.log", STATE, "The searches outside any run that found nothing.")
-OLDER_MISSES = _entry(f"{LOCAL}/missed.old", STATE, "The older ones of those.")
-CONNECTION = _entry(
-    f"{LOCAL}/connect-*.json", STATE, "What a host's files held before, for `connect --remove`."
-)
+OLDER_MISSES = _entry(f"{LOCAL}/missed.old", STATE, "Older searches that found nothing.")
+CONNECTION = _entry(f"{LOCAL}/connect-*.json", STATE, "What a host's files held before loom was connected.")
 UNFINISHED = _entry(f"{LOCAL}/unfinished.json", STATE, "A change of several files, until it is complete.")
-LEAVING = _entry(f"{LOCAL}/leaving", STATE, "The files that such a change has moved aside.")
+LEAVING = _entry(f"{LOCAL}/leaving", STATE, "The files that an unfinished change has moved aside.")
 LINK_REPAIRS = _entry(
     f"{LOCAL}/mending.json", STATE, "The links that an interrupted `mv` has still to repair."
 )
@@ -66,7 +64,7 @@ GITIGNORE = _entry(f"{LOCAL}/.gitignore", CACHE, "Keeps all of `local/` out of g
 
 LOCK = _entry(f"{LOCAL}/*.lock", TEMPORARY, "The locks.")
 STAGED = _entry(f"{LOCAL}/tmp", TEMPORARY, "Files that are written and not yet in place.")
-ARRIVING = _entry(f"{LOCAL}/arriving", TEMPORARY, "The same for what `sync` brings.")
+ARRIVING = _entry(f"{LOCAL}/arriving", TEMPORARY, "Pulled files that `sync` has not yet put in place.")
 
 
 def named(pattern: str, name: str) -> str:
