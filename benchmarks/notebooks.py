@@ -13,9 +13,9 @@ from beir import Document
 
 from loom_cli import Notebook, times
 from loom_cli.learning.records import Citation, Record, as_file
+from loom_cli.notes.fields import Bare, NewValue
 from loom_cli.notes.history import revision_for
 from loom_cli.notes.layout import new_slug
-from loom_cli.notes.splice import Bare, NewValue
 from loom_cli.notes.store import compose, new_id
 
 AUTHOR = "bench"

@@ -23,6 +23,7 @@ from loom_cli.results import Listing, Reporter, check_count
 from loom_cli.runs import current
 from loom_cli.times import Since
 from loom_cli.workspace import config
+from loom_cli.workspace.discovery import find_root
 from loom_cli.workspace.disk import open_folder
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 
 OneOrMore = str | Iterable[str]
 Lines = str | int | tuple[int, int]
-PathOrFile = str | os.PathLike[str] | BinaryIO
+PathOrStream = str | os.PathLike[str] | BinaryIO
 
 
 class Notebook:
@@ -65,7 +66,7 @@ class Notebook:
         label, the items done and their total.
         """
         if root is None:
-            root = config.default_root() if create else config.find_root(".")
+            root = config.default_root() if create else find_root(".")
         backend = open_folder(os.fspath(root), create=create)
         notebook = cls(Storage(backend, embedder, Reporter(on_warning, on_progress)), author, user)
         if create:
@@ -614,7 +615,7 @@ class Notebook:
 
         return Sync(self._storage.partition(""), self.author, message).run(push_all, confirm, pull)
 
-    def export(self, target: PathOrFile) -> loom_cli.ExportResult:
+    def export(self, target: PathOrStream) -> loom_cli.ExportResult:
         """Write the notebook as JSON Lines to a path or a binary file.
 
         Unless the notebook was opened for one user, every user's partition is included.
@@ -623,7 +624,7 @@ class Notebook:
 
         return export_to(self._partition, target)
 
-    def import_(self, source: PathOrFile, *, dry_run: bool = False) -> loom_cli.ImportResult:
+    def import_(self, source: PathOrStream, *, dry_run: bool = False) -> loom_cli.ImportResult:
         """Take in an export, or the folder of a loomflow workspace. Nothing is overwritten."""
         from loom_cli.transfer.streams import import_from
 

@@ -91,7 +91,7 @@ class Partition:
         )
 
     @contextmanager
-    def others_waiting(self) -> Iterator[None]:
+    def others_locked_out(self) -> Iterator[None]:
         """While this is held, no other process can change a note, add a record or log a read."""
         with self.store.writing(), self.backend.lock("runs"):
             yield

@@ -11,7 +11,7 @@ from loom_cli.errors import LoomError
 from loom_cli.hints import Command, Option, Surface
 from loom_cli.notebook import Notebook
 from loom_cli.results import as_data
-from loom_cli.secrets.guard import overheard
+from loom_cli.secrets.guard import collect_warnings
 
 if TYPE_CHECKING:
     from loom_cli.memory.store import Memory
@@ -110,7 +110,7 @@ def offer(offered: Sequence[Declared], notebook: Notebook, scope: Scope | None) 
         def handle(sent: object, context: Any) -> Json:
             try:
                 keywords = read_arguments(name, one.arguments, sent)
-                with overheard() as warnings:
+                with collect_warnings() as warnings:
                     output = one.function(Call(notebook, scope, context), **keywords)
                 if warnings:
                     output["warnings"] = [*output.get("warnings", ()), *warnings]

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from loom_cli import limits
-from loom_cli.code.ties import GONE, SOMEWHERE, Lines, Tie
+from loom_cli.code.ties import GONE, SOMEWHERE, LineRange, Tie
 from loom_cli.code.work_tree import WorkTree
 from loom_cli.errors import InvalidInputError, LimitError
 
@@ -68,7 +68,7 @@ class Checker:
         """Whether a tie's file has or had this path, or lies in this folder."""
         return any(f"{name}/".startswith(f"{path}/") for name in (tie.path, self.path_now(tie)))
 
-    def is_touched(self, tie: Tie, lines: Lines | None) -> bool:
+    def is_touched(self, tie: Tie, lines: LineRange | None) -> bool:
         """Whether reading or editing `lines` of the tie's file concerns the tie. None is the whole file."""
         if lines is None or tie.lines is None:
             return True

@@ -21,7 +21,7 @@ _BASE, _MODULUS = 0x1F3D5B79A2C4E681, 2**61 - 1
 _EDGE_LINES = 4
 _MOST_COPIES = 100
 
-Lines = tuple[int, int]
+LineRange = tuple[int, int]
 #: An edit whose lines are unknown, as after `sed -i`.
 SOMEWHERE = (0, 0)
 
@@ -30,7 +30,7 @@ class Tie(NamedTuple):
     """`path` is relative to the top of the work tree. `lines` are the first and the last, from 1."""
 
     path: str
-    lines: Lines | None
+    lines: LineRange | None
     fingerprint: str
     #: The start of the digest of the note's body when it was tied. Only an unmanaged note needs it, since its
     #: header has no `body_digest`.
@@ -79,7 +79,7 @@ class CodeFile:
 
         return hashlib.sha256(b"\n".join(self.lines)).hexdigest()[:16]
 
-    def tie(self, path: str, lines: Lines | None) -> Tie:
+    def tie(self, path: str, lines: LineRange | None) -> Tie:
         """A tie to the whole file, or to `lines`.
 
         The fingerprint of lines includes short checksums of the first and last few, to find the range after

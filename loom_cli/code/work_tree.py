@@ -7,10 +7,10 @@ import re
 from contextlib import suppress
 
 from loom_cli import limits
-from loom_cli.code.ties import CodeFile, Lines, Tie
+from loom_cli.code.ties import CodeFile, LineRange, Tie
 from loom_cli.errors import InvalidInputError, LoomError, NotFoundError, PathAccessError
 from loom_cli.workspace import paths
-from loom_cli.workspace.config import DEFAULT_FOLDER
+from loom_cli.workspace.discovery import DEFAULT_FOLDER
 from loom_cli.workspace.disk import DiskBackend
 from loom_cli.workspace.text import clean_text
 from loom_cli.workspace.work_tree import repository_of, work_tree_of
@@ -106,7 +106,7 @@ class WorkTree:
             )
         return source.tie(path, lines)
 
-    def split(self, given: str) -> tuple[str, Lines | None]:
+    def split(self, given: str) -> tuple[str, LineRange | None]:
         """Split `PATH:FIRST-LAST` into path and lines. The web's form `PATH#L3-L9` works too."""
         found = re.fullmatch(r"(?s)(.+?)(?::L?|#L)(\d{1,9})(?:-L?(\d{1,9}))?", given, re.ASCII)
         if found is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 
 from loom_cli.errors import PathAccessError
@@ -49,7 +50,12 @@ class Local:
             return ""
 
     def append(self, name: str, text: str) -> None:
-        self._write(self.place(name), os.O_APPEND, text)
+        if sys.platform == "win32" and os.path.isdir(self._folder):  # There, appending is not atomic.
+            from loom_cli.workspace import durable
+
+            durable.append(self.place(name), text.encode(errors="replace"), flush=False)
+        else:
+            self._write(self.place(name), os.O_APPEND, text)
 
     def write(self, name: str, text: str) -> None:
         self._write(self.place(name), os.O_TRUNC, text)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from loom_cli import limits
-from loom_cli.code.ties import SOMEWHERE, Lines
+from loom_cli.code.ties import SOMEWHERE, LineRange
 from loom_cli.conversations.shell import Step
 from loom_cli.hosts.host import Place
 from loom_cli.workspace.text import TextFile
@@ -24,7 +24,7 @@ def _text_of(path: str) -> str:
         return ""
 
 
-def lines_at(path: str, places: Sequence[Place]) -> list[Lines]:
+def lines_at(path: str, places: Sequence[Place]) -> list[LineRange]:
     """Turn places into line ranges. Some hosts give line numbers, and others only an edit's new text."""
     lines = [place for place in places if isinstance(place, tuple)]
     pieces = [place.replace("\r\n", "\n").strip("\n") for place in places if isinstance(place, str)]
@@ -37,7 +37,7 @@ def lines_at(path: str, places: Sequence[Place]) -> list[Lines]:
     return lines[:_MOST_PLACES] or [SOMEWHERE]
 
 
-def lines_printed(path: str, pipeline: Sequence[Step]) -> list[Lines]:
+def lines_printed(path: str, pipeline: Sequence[Step]) -> list[LineRange]:
     """The lines that come out of commands such as `nl FILE | sed -n 10,20p`."""
     parts = [range(1, _text_of(path).count("\n") + 2)]
     for step in pipeline:

@@ -35,7 +35,7 @@ from loom_cli.workspace.cache import Database
 _RUN_FIX = hint(" Run {}.", Command("doctor", "fix"))
 
 
-class Finding(NamedTuple):
+class FoundProblem(NamedTuple):
     problem: Problem
     repair: Callable[[], object] | None = None
     #: A long repair takes the write lock itself, for a short time at once, so that other writers can go on.
@@ -54,17 +54,17 @@ class _NoteSummary(NamedTuple):
 
 def _warning(
     path: str, message: str, repair: Callable[[], object] | None = None, line: int | None = None
-) -> Finding:
-    return Finding(Problem(path, line, "warning", message), repair)
+) -> FoundProblem:
+    return FoundProblem(Problem(path, line, "warning", message), repair)
 
 
-def _error(path: str, message: str) -> Finding:
+def _error(path: str, message: str) -> FoundProblem:
     numbered = re.fullmatch(r"(?s)line (\d+): (.*)", message)
     line, message = (int(numbered[1]), numbered[2]) if numbered else (None, message)
-    return Finding(Problem(path, line, "error", message))
+    return FoundProblem(Problem(path, line, "error", message))
 
 
-class Checker:
+class Inspection:
     """One pass over a partition. It takes no lock, so a git hook can run it during a sync."""
 
     def __init__(self, partition: Partition, author: str) -> None:
@@ -79,23 +79,23 @@ class Checker:
         self._slugs_by_id: dict[str, list[str]] = {}
         self._history_folders: list[str] = []
 
-    def findings(self) -> Iterator[Finding]:
+    def tie_states(self) -> Iterator[FoundProblem]:
         yield from self._notes()
         if mending := repair_journal.load(self._backend):
             message = f"not all links are mended since its move from '{mending.old}'." + _RUN_FIX
             problem = Problem(self._store.file_of(mending.new), None, "warning", message)
-            yield Finding(problem, partial(finish_mending, self._partition), locks_itself=True)
+            yield FoundProblem(problem, partial(finish_mending, self._partition), locks_itself=True)
         yield from self._names()
         for folder in self._partition.reporter.track("Checking history", self._history_folders):
             yield from self._history(folder)
         for path, records in read_records(self._backend, self._unreadable, self._partition.reporter).items():
-            yield from map(Finding, leaked_secrets.in_records(self._store.guard, path, records))
+            yield from map(FoundProblem, leaked_secrets.in_records(self._store.guard, path, records))
         for path in entry_paths(self._backend, self._unreadable):
             try:
                 data = self._backend.read(path, limits.MEMORY_BYTES)
                 parse_entry(path, data)
                 text = data.decode(errors="replace")
-                yield from map(Finding, self._secrets(path, text, leaked_secrets.IN_A_MEMORY))
+                yield from map(FoundProblem, self._secrets(path, text, leaked_secrets.IN_A_MEMORY))
             except LoomError as error:
                 self._unreadable.append(Skipped(path, str(error)))
         for path, reason in dict.fromkeys((skipped.path, skipped.reason) for skipped in self._unreadable):
@@ -105,7 +105,7 @@ class Checker:
         if not self._partition.folder:
             yield from self._settings()
 
-    def _notes(self) -> Iterator[Finding]:
+    def _notes(self) -> Iterator[FoundProblem]:
         moves = Moves(self._backend)
         # Check each note that the index reads while it refreshes, so that no note is read twice.
         index = self._partition.index.links.reading(self._check_note)
@@ -118,14 +118,14 @@ class Checker:
         self._unreadable += moves.skipped
         self._check_remaining_notes()
         for slug, note in sorted(self._summaries.items()):
-            yield from map(Finding, note.problems)
+            yield from map(FoundProblem, note.problems)
             if note.id:
                 self._slugs_by_id.setdefault(note.id, []).append(slug)
         yield from self._unmarked_questions(moves)
         yield from self._shared_ids()
-        yield from map(Finding, broken_links)
+        yield from map(FoundProblem, broken_links)
 
-    def _unmarked_questions(self, moves: Moves) -> Iterator[Finding]:
+    def _unmarked_questions(self, moves: Moves) -> Iterator[FoundProblem]:
         open_questions = {slug for slug, note in self._summaries.items() if note.is_open_question}
         answers = [
             (note.created_at, slug, note.parent) for slug, note in self._summaries.items() if note.parent
@@ -141,7 +141,7 @@ class Checker:
                     partial(self._author.update, question, Update(), None, answer),
                 )
 
-    def _shared_ids(self) -> Iterator[Finding]:
+    def _shared_ids(self) -> Iterator[FoundProblem]:
         for slugs in self._slugs_by_id.values():
             if len(slugs) < 2:
                 continue
@@ -182,7 +182,7 @@ class Checker:
             except LoomError as error:
                 self._unreadable.append(Skipped(path, str(error)))
 
-    def _names(self) -> Iterator[Finding]:
+    def _names(self) -> Iterator[FoundProblem]:
         for folder, entries in self._folders:
             if entries.get(paths.HISTORY) == "folder":
                 history = paths.join(folder, paths.HISTORY)
@@ -194,8 +194,8 @@ class Checker:
             others = [
                 name for name, kind in entries.items() if kind == "file" and not name.endswith(SUFFIXES)
             ]
-            yield from map(Finding, leaked_secrets.in_other_files(self._store, folder, others))
-            yield from map(Finding, leaked_secrets.in_names(self._store.guard, folder, entries))
+            yield from map(FoundProblem, leaked_secrets.in_other_files(self._store, folder, others))
+            yield from map(FoundProblem, leaked_secrets.in_names(self._store.guard, folder, entries))
             seen: dict[str, str] = {}
             for name, kind in sorted(entries.items()):
                 path = paths.join(folder, name)
@@ -209,7 +209,7 @@ class Checker:
                         advice = hint(" Rename it with {}.", Command("mv"))
                         yield _warning(path, f"the name is not portable: {reason}." + advice)
 
-    def _symbolic_link(self, path: str, name: str) -> Iterator[Finding]:
+    def _symbolic_link(self, path: str, name: str) -> Iterator[FoundProblem]:
         if name in (paths.HISTORY, paths.USERS, paths.MEMORIES):
             yield _error(path, "it is a symbolic link, which loom does not follow. Make it a real folder.")
             return
@@ -218,7 +218,7 @@ class Checker:
         except LoomError as error:
             yield _warning(path, str(error))
 
-    def _history(self, folder: str) -> Iterator[Finding]:
+    def _history(self, folder: str) -> Iterator[FoundProblem]:
         slug = slug_of_history(folder)
         strays: dict[str | None, list[str]] = {}
         seen = self._summaries.get(slug)
@@ -229,7 +229,7 @@ class Checker:
             for revision in self._store.history.files(slug):
                 old = self._store.history.load(slug, revision)
                 yield from map(
-                    Finding, self._secrets(revision.path, old.file.text, leaked_secrets.IN_A_REVISION)
+                    FoundProblem, self._secrets(revision.path, old.file.text, leaked_secrets.IN_A_REVISION)
                 )
                 if not old.etag.startswith(revision.hash):
                     yield _error(
@@ -260,7 +260,7 @@ class Checker:
                 self._backend.remove([path])
         self._store.history.remove_empty({paths.split(path)[0] for path in files})
 
-    def _settings(self) -> Iterator[Finding]:
+    def _settings(self) -> Iterator[FoundProblem]:
         for key in self._partition.config.unknown_keys:
             yield _warning(dot_loom.CONFIG, f"there is no setting `{key}`. Check its spelling.")
         try:
@@ -268,7 +268,7 @@ class Checker:
         except GitError as error:
             yield _warning(".", "what git shares was not checked. " + str(error))
 
-    def _git(self) -> Iterator[Finding]:
+    def _git(self) -> Iterator[FoundProblem]:
         git = git_state.repository_of(self._backend)
         if git is None:
             return

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import field
 
-from loom_cli.doctor.checks import Checker
+from loom_cli.doctor.checks import Inspection
 from loom_cli.errors import LoomError, StorageError
 from loom_cli.partition import Partition, with_prefixes
 from loom_cli.results import Listing, Problem, Result
@@ -38,7 +38,7 @@ def _identity(problem: Problem) -> tuple[object, ...]:
 def diagnose(partitions: Sequence[Partition], author: str, fix: bool) -> Diagnosis:
     diagnosis = Diagnosis()
     for partition, prefix in with_prefixes(partitions):
-        findings = list(Checker(partition, author).findings())
+        findings = list(Inspection(partition, author).tie_states())
         attempted = [finding for finding in findings if fix and finding.repair]
         for problem, repair, locks_itself in attempted:
             try:
@@ -50,7 +50,7 @@ def diagnose(partitions: Sequence[Partition], author: str, fix: bool) -> Diagnos
             except LoomError as error:
                 partition.reporter.warn(f"{problem.path} could not be repaired. " + str(error))
         if attempted:
-            findings = list(Checker(partition, author).findings())
+            findings = list(Inspection(partition, author).tie_states())
         remaining = [found.problem for found in findings]
         left = set(map(_identity, remaining))
         fixed = [problem for problem, *_ in attempted if _identity(problem) not in left]

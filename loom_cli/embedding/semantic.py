@@ -127,14 +127,14 @@ class Semantic:
         return hint("Run {}.", Command("embed"))
 
     @property
-    def learned(self) -> LessonVectors:
+    def lesson_vectors(self) -> LessonVectors:
         from loom_cli.embedding.lesson_vectors import LessonVectors
 
         return LessonVectors(self._lesson_cache, self._model, self._query_vectors)
 
     def embed_learned(self, digests: Mapping[tuple[str, str], str], load: QueryLoader) -> None:
         if digests:
-            self.learned.compare(self._query_vector("width"), digests, load, math.inf)
+            self.lesson_vectors.compare(self._query_vector("width"), digests, load, math.inf)
 
     def _query_vector(self, query: str) -> Any:
         vector = self._query_vectors([query])[0]

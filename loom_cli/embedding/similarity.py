@@ -69,7 +69,7 @@ class Similarities:
         return low, max(high - low, 1e-6)
 
     @cached_property
-    def usual(self) -> float:
+    def baseline(self) -> float:
         """The cosine of a passage that has nothing to do with the query. Models differ widely in this."""
         return self._least if len(self._measured) < _FEW_PASSAGES else float(np.median(self._measured))
 

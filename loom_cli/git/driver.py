@@ -20,6 +20,7 @@ from loom_cli.notes.model import NoteFile
 from loom_cli.results import Result
 from loom_cli.workspace import config, paths
 from loom_cli.workspace.backend import Backend
+from loom_cli.workspace.discovery import find_root
 from loom_cli.workspace.disk import DiskBackend, failing_as
 from loom_cli.workspace.gitcmd import Git, failure
 
@@ -115,7 +116,7 @@ def _merge_and_keep_sides(path: str, *versions: bytes) -> MergedFile:
     if ours.is_managed and heads:
         with suppress(LoomError):
             new = [side for side in sides if not is_arriving(side)]
-            root = config.find_root(os.path.dirname(path) or ".")
+            root = find_root(os.path.dirname(path) or ".")
             folder, inside = paths.split_partition(paths.stay_inside(os.path.relpath(path, root)))
             backend = DiskBackend(root, folder)
             with backend.lock():

@@ -10,9 +10,10 @@ from loom_cli.errors import InvalidInputError, LoomError
 from loom_cli.git.text_merge import MergedText, changed_differently, merge_text
 from loom_cli.notes.changes import as_spelled
 from loom_cli.notes.document import body_digest
+from loom_cli.notes.fields import Bare, NewValue
 from loom_cli.notes.labels import label_key, read_tags
 from loom_cli.notes.model import NoteFile
-from loom_cli.notes.splice import Bare, NewValue, line_end
+from loom_cli.notes.splice import line_end
 from loom_cli.workspace.jsonfile import dump_object, parse_object
 
 

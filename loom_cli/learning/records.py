@@ -20,7 +20,7 @@ FOLDERS = (OUTCOMES, PENDING, VERDICTS, MARKS)
 USES = SHOWN, OPENED, NAMED, MARKED = "shown", "opened", "named", "marked"
 # The use of a note that the run marked as wrong.
 REJECTED = "rejected"
-MARK_VERDICTS = HELPFUL, WRONG, CURRENT = "helpful", "wrong", "current"
+MARK_KINDS = HELPFUL, WRONG, CURRENT = "helpful", "wrong", "current"
 # Written by `mv`. Updating a note's links changes its body, and this mark keeps its dispute open.
 MENDED = "mended"
 # What a note is shown `on` when it is pinned, and comes at the start of a conversation.

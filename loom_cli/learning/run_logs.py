@@ -51,7 +51,7 @@ _SHAPES = (
     {"closing": str, "at": str},
 )
 
-Entry = dict[str, Any]
+LogEntry = dict[str, Any]
 
 
 class Seen(NamedTuple):
@@ -75,15 +75,17 @@ class RunLogs:
     def _path(run_id: str) -> str:
         return f"{dot_loom.RUN_LOGS}/{paths.encode_name(run_id, 'run id')}.log"
 
-    def _append(self, run_id: str, entry: Entry, more: Entry | None = None, *, flush: bool = False) -> None:
+    def _append(
+        self, run_id: str, entry: LogEntry, more: LogEntry | None = None, *, flush: bool = False
+    ) -> None:
         """`more` gets its own line: 1.0.0 may end this run, and drops an entry with unknown keys."""
         lines = dump_object(entry) + (dump_object({"more": more}) if more else b"")
         with self._backend.lock("runs"):
             # The first newline separates this entry from one that a crash may have cut short.
             self._backend.append(self._path(run_id), b"\n" + lines, flush=flush)
 
-    def _entries(self, path: str) -> list[Entry]:
-        entries: list[Entry] = []
+    def _entries(self, path: str) -> list[LogEntry]:
+        entries: list[LogEntry] = []
         for line in (self._backend.read_optional(path, 1 << 30) or b"").split(b"\n"):
             with suppress(InvalidInputError):
                 entry = parse_object(line) if line else {}
@@ -187,7 +189,7 @@ class RunLogs:
                 self.discard(draft.run)
         return [note.slug for note in counted + notes]
 
-    def _with_trace(self, record: Record, entries: Sequence[Entry]) -> Record:
+    def _with_trace(self, record: Record, entries: Sequence[LogEntry]) -> Record:
         """With what hooks showed the run, and what it wrote."""
         shown: dict[str, Shown] = {}
         for note_id, slug, entry in self._named_under("shown", entries):
@@ -216,7 +218,7 @@ class RunLogs:
         are_records_shared = ignored <= files.keys()
         return {files[path] for path in ignored} if are_records_shared else set()
 
-    def _named_under(self, key: str, entries: Iterable[Entry]) -> list[tuple[str | None, str, Entry]]:
+    def _named_under(self, key: str, entries: Iterable[LogEntry]) -> list[tuple[str | None, str, LogEntry]]:
         """The id and present slug of each note that entries list under a key, with its entry."""
         listed = [(note_id, slug, entry) for entry in entries for note_id, slug in entry.get(key, ())]
         if not listed:
@@ -231,7 +233,7 @@ class RunLogs:
                 return next(one for one in parse_records(path, data) if isinstance(one, Record))
         return None
 
-    def _uses(self, entries: Iterable[Entry]) -> list[tuple[Seen, str]]:
+    def _uses(self, entries: Iterable[LogEntry]) -> list[tuple[Seen, str]]:
         reads = [entry for entry in entries if "read" in entry]
         if not reads:
             return []
@@ -264,7 +266,7 @@ class RunLogs:
         self._backend.remove(path for path, days in self._logs_by_age() if days > KEPT_DAYS)
 
 
-def _is_sound(entry: Entry) -> bool:
+def _is_sound(entry: LogEntry) -> bool:
     """Whether a line is one that loom wrote: a log can also arrive with a stranger's repository."""
     if {key: type(value) for key, value in entry.items()} not in _SHAPES:
         return False
@@ -282,7 +284,7 @@ def _is_sound(entry: Entry) -> bool:
     )
 
 
-def _searches(entries: Iterable[Entry]) -> dict[str, dict[str, float | None]]:
+def _searches(entries: Iterable[LogEntry]) -> dict[str, dict[str, float | None]]:
     """By note key, the queries that showed it, the latest last, each with how well it matched."""
     searches: dict[str, dict[str, float | None]] = {}
     for entry in entries:
@@ -293,7 +295,7 @@ def _searches(entries: Iterable[Entry]) -> dict[str, dict[str, float | None]]:
     return searches
 
 
-def _citations(uses: Iterable[tuple[Seen, str]], entries: Iterable[Entry]) -> dict[str, Citation]:
+def _citations(uses: Iterable[tuple[Seen, str]], entries: Iterable[LogEntry]) -> dict[str, Citation]:
     """Each note once, with the strongest use that the run made of it."""
     searches = _searches(entries)
     notes: dict[str, Seen] = {}

@@ -32,9 +32,9 @@ class Staleness:
         for note in tied:
             with suppress(LoomError):
                 confirmed = _confirmed(marks, note.id, note.slug)
-                findings = self.about.findings(self._store.load(note.slug), confirmed)
-                note.about = [tie.name for tie, _ in findings]
-                note.stale_because = [CodeChange(tie.name, change) for tie, change in findings if change]
+                states = self.about.tie_states(self._store.load(note.slug), confirmed)
+                note.about = [tie.name for tie, _ in states]
+                note.stale_because = [CodeChange(tie.name, change) for tie, change in states if change]
                 note.stale = bool(note.stale_because)
 
     def confirmation_of(self, note: NoteFile) -> list[str]:
@@ -43,8 +43,8 @@ class Staleness:
         if checker is None:
             return []
         confirmed = _confirmed(self._tally.confirmations(note_keys(note.id, note.slug)), note.id, note.slug)
-        findings = zip(note.ties, self.about.findings(note, confirmed), strict=True)
-        return [f"{tie.key} {checker.renewed(now)._replace(body=None).stored}" for tie, (now, _) in findings]
+        states = zip(note.ties, self.about.tie_states(note, confirmed), strict=True)
+        return [f"{tie.key} {checker.renewed(now)._replace(body=None).stored}" for tie, (now, _) in states]
 
 
 def _confirmed(

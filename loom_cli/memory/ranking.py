@@ -10,7 +10,7 @@ import numpy as np
 from rank_bm25 import BM25Okapi
 
 from loom_cli.memory.folder import Row
-from loom_cli.text.analyser import forms_in, query_words, telling_stems
+from loom_cli.text.analyser import foreign_stems, forms_in, query_words
 from loom_cli.text.languages import ENGLISH, UNKNOWN, stem
 
 
@@ -82,7 +82,7 @@ def _query_terms_by_form(words: dict[str, list[str]], language: str, rows: Seque
 
 def _forms_in_unknown_language(words: dict[str, list[str]], rows: Sequence[Row]) -> dict[str, str]:
     """An entry can be too short to show its language. Try its terms in each language that the scope uses."""
-    stems = telling_stems(words, {row.language for row in rows})
+    stems = foreign_stems(words, {row.language for row in rows})
     if not stems:
         return {}
     entry_terms = {term for row in rows if row.language == UNKNOWN for term in row.terms.split()}

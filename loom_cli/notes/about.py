@@ -40,7 +40,7 @@ class About:
             )
         return _stored(self.required().new_ties(names), note) if names else None
 
-    def findings(self, note: NoteFile, vouched: Sequence[tuple[str, Tie]] = ()) -> list[TieState]:
+    def tie_states(self, note: NoteFile, vouched: Sequence[tuple[str, Tie]] = ()) -> list[TieState]:
         """The state of each of the note's ties.
 
         `vouched` comes from marks of the kind current. Each pair has a tie's key, and a later tie for which

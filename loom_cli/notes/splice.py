@@ -6,9 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from loom_cli.notes.fields import Bare as Bare
-from loom_cli.notes.fields import Field, Value
-from loom_cli.notes.fields import NewValue as NewValue
+from loom_cli.notes.fields import Bare, Field, NewValue, Value
 from loom_cli.notes.header import Header
 
 _PLAIN = r"\w(?:[\w./+-]| (?=\w))*"

@@ -10,7 +10,7 @@ from loom_cli.notes.fields import Value
 _WORDS = ("superseded", "superceded", "deprecated", "rejected", "obsolete", "withdrawn", "replaced by")
 # A heading with the lines below it, or a line such as `* **Status:** accepted`.
 _STATED = (
-    r"(?im)^(?:#{1,6} ++\W{0,3}status\W{0,3}\n|status[ \t]*+\r?\n[-=]++\r?\n)((?:[^#\n].*+\n?|\n){1,9})"
+    r"(?im)^(?:#{1,6} ++\W{0,3}status\W{0,3}\n|status[ \t]*+\n[-=]++\n)((?:[^#\n].*+\n?|\n){1,9})"
     r"|^[-*>|# ]*+[*_]*+status[*_ ]*+[:|](.++)"
 )
 _OPENING_CHARS = 3000
@@ -22,8 +22,8 @@ def outdated(status: Value, body: str) -> str | None:
     if not status:
         opening = body[:_OPENING_CHARS]
         has_sign = "status" in opening.lower() and any(map(opening.lower().__contains__, _WORDS))
-        stated = re.search(_STATED, opening) if has_sign else None
-        status = list((stated[1] or stated[2]).splitlines()) if stated else None
+        stated = re.search(_STATED, "\n".join(opening.splitlines())) if has_sign else None
+        status = [*(stated[1] or stated[2]).splitlines()] if stated else None
     for line in status if isinstance(status, list) else [status]:
         if isinstance(line, str) and any(map(line.lower().__contains__, _WORDS)):
             shown = re.sub(r"\]\([^()]*+\)|[\[\]*`|]|^[\W_]++|[_.\s]++$", "", line).strip()

@@ -335,11 +335,11 @@ class NoteStore:
         """
         if not revisions_by_slug:
             return []
-        from loom_cli.notes.trash import NOTE, Item
+        from loom_cli.notes.trash import NOTE, TrashItem
 
         files = {slug: self.file_of(slug) for slug in revisions_by_slug}
         trashed, items = self.trash.expect(
-            [Item(NOTE, files[slug], revisions_by_slug[slug]) for slug in files]
+            [TrashItem(NOTE, files[slug], revisions_by_slug[slug]) for slug in files]
         )
         places = {slug: item.place for slug, item in zip(files, items, strict=True)}
         with unfinished.clearing(self.backend, revisions_by_slug, trashed):

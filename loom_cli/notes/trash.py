@@ -28,7 +28,7 @@ SORTS = NOTE, FILE, MEMORY, REVISIONS = "note", "file", "memory", "revisions"
 _FILES_AT_ONCE = 100
 
 
-class Item(NamedTuple):
+class TrashItem(NamedTuple):
     """One thing that was deleted."""
 
     sort: str
@@ -57,7 +57,7 @@ class Trash:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
 
-    def expect(self, items: Sequence[Item]) -> tuple[str, list[Item]]:
+    def expect(self, items: Sequence[TrashItem]) -> tuple[str, list[TrashItem]]:
         """Write the list for items about to be deleted. Returns its path, and the items with `place` set."""
         at = times.format_time(times.now())
         stem = f"{dot_loom.TRASH}/{at[:10]}/{os.urandom(5).hex()}"
@@ -67,12 +67,12 @@ class Trash:
     def take(self, sort: str, files: Sequence[str]) -> None:
         """Delete files that have no history."""
         self.expire()
-        _, items = self.expect([Item(sort, path) for path in files])
+        _, items = self.expect([TrashItem(sort, path) for path in files])
         self._backend.rename({item.path: item.place for item in items})
 
     def take_revisions(self, by_path: Mapping[str, Sequence[str]]) -> None:
         """Delete some revisions of the notes at these paths. The notes stay."""
-        _, items = self.expect([Item(REVISIONS, *pair) for pair in by_path.items()])
+        _, items = self.expect([TrashItem(REVISIONS, *pair) for pair in by_path.items()])
         self._move_revisions(items)
 
     def finish(self, list_path: str) -> None:
@@ -82,13 +82,13 @@ class Trash:
                 items = self._read(list_path)
                 self._move_revisions(one for one in items if one.revisions and self._backend.kind(one.place))
 
-    def _move_revisions(self, items: Iterable[Item]) -> None:
+    def _move_revisions(self, items: Iterable[TrashItem]) -> None:
         moves = (pair for item in items for pair in item.revision_places().items())
         self._backend.rename({path: place for path, place in moves if self._backend.kind(path) == "file"})
 
-    def items(self, skipped: list[Skipped]) -> list[Item]:
+    def items(self, skipped: list[Skipped]) -> list[TrashItem]:
         """Everything that can be restored, most recently deleted first."""
-        found: list[Item] = []
+        found: list[TrashItem] = []
         for folder, entries in self._backend.walk(dot_loom.TRASH, lambda day: not _is_old(day), skipped):
             present = {f"{folder}/{name}" for name, kind in entries.items() if kind == "file"}
             for path in sorted(path for path in present if path.endswith(".json")):
@@ -103,15 +103,15 @@ class Trash:
         slugs = [slug_of(item.path) for item in self.items([]) if item.sort == NOTE]
         return slug_of(name) in slugs or title_words(name) in (short_slug(slug, name) for slug in slugs)
 
-    def _read(self, path: str) -> list[Item]:
+    def _read(self, path: str) -> list[TrashItem]:
         stored = parse_object(self._backend.read(path))
         at, listed = times.normal_time(stored.get("at")), stored.get("items")
         if not (at and isinstance(listed, list) and all(map(_is_valid, listed))):
             raise InvalidInputError("not a list of deleted files")
         stem = path.removesuffix(".json")
-        return [Item(one[0], one[1], one[2], at, f"{stem}-{n}") for n, one in enumerate(listed)]
+        return [TrashItem(one[0], one[1], one[2], at, f"{stem}-{n}") for n, one in enumerate(listed)]
 
-    def discard(self, items: Iterable[Item]) -> None:
+    def discard(self, items: Iterable[TrashItem]) -> None:
         """Delete items for good."""
         self._backend.remove(place for one in items for place in (one.place, *one.revision_places().values()))
 
@@ -154,7 +154,7 @@ class Trash:
         )
 
 
-def _own_files(item: Item) -> Iterator[str]:
+def _own_files(item: TrashItem) -> Iterator[str]:
     """The files whose presence shows that the item is in the trash."""
     yield from item.revision_places().values() if item.sort == REVISIONS else [item.place]
 

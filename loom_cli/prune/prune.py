@@ -128,7 +128,7 @@ class _Pruning:
         taken = self._result.archived if self._archives else self._result.deleted
         size = 1 if self._is_real and self._archives else _NOTES_AT_ONCE
         for turn in turns(partition.reporter.track("Pruning", range(0, len(doomed), size))):
-            with partition.others_waiting() if self._is_real else nullcontext():
+            with partition.others_locked_out() if self._is_real else nullcontext():
                 if self._is_real:
                     self._selection.read_new_records(has_pruned=bool(taken or gone))
                 in_use = partition.runs.keys_in_use(or_shown=True)

@@ -64,7 +64,7 @@ def redact(partition: Partition, actor: Actor, name: str | None, text: str | Non
     if partition.backend.kind("") is None:
         return Redaction(None)
     with feed.batch(), partition.backend.lock(MOVING):
-        with partition.others_waiting():
+        with partition.others_locked_out():
             redactor = _Redactor(partition, actor, slug, deleted, text)
         result = redactor.run()
     # Wipe the caches even if no file changed: an earlier attempt may have been interrupted just here.
@@ -148,7 +148,7 @@ class _Redactor:
         # The second pass rechecks the files that the first changed, so that the locked pass can skip them.
         for _ in range(2):
             self._pass(with_own=False)
-        with self._partition.others_waiting():
+        with self._partition.others_locked_out():
             self._pass(with_own=True)
         result = self._result
         result.changed = list(dict.fromkeys(result.changed))
@@ -179,7 +179,7 @@ class _Redactor:
             data = self._content(path)
             if data and self._holds_secret(path, data, path in own):
                 try:
-                    with self._partition.others_waiting():
+                    with self._partition.others_locked_out():
                         # Read the file again, since it may have changed before the lock was taken.
                         if data := self._content(path):
                             self._redact(path, data, sorts.get(path), path in own)

@@ -15,7 +15,7 @@ from loom_cli.notes.history import parse_revision, revision_for
 from loom_cli.notes.labels import label_key
 from loom_cli.notes.layout import short_slug, slug_at, slug_of, suffix_of
 from loom_cli.notes.model import NoteFile
-from loom_cli.notes.trash import KEPT_DAYS, MEMORY, NOTE, REVISIONS, Item, Trash
+from loom_cli.notes.trash import KEPT_DAYS, MEMORY, NOTE, REVISIONS, Trash, TrashItem
 from loom_cli.partition import Partition
 from loom_cli.results import Listing, Result, Skipped
 from loom_cli.workspace import dot_loom, paths
@@ -111,14 +111,14 @@ class TrashBin:
         return Emptied(count)
 
     def _still_there(
-        self, items: builtins.list[Item], name: str, scope: str | None
-    ) -> builtins.list[tuple[Item, NoteFile | None]]:
+        self, items: builtins.list[TrashItem], name: str, scope: str | None
+    ) -> builtins.list[tuple[TrashItem, NoteFile | None]]:
         """Recheck, under the lock, the items that `named` found. If any is gone, look the name up again."""
         if {item.place for item in items} <= {item.place for item in self._trash.items([])}:
             return [(item, self._note_in(item)) for item in items]
         return self.named(name, scope)
 
-    def named(self, name: str, scope: str | None = None) -> builtins.list[tuple[Item, NoteFile | None]]:
+    def named(self, name: str, scope: str | None = None) -> builtins.list[tuple[TrashItem, NoteFile | None]]:
         """The items that a name refers to, in the order to restore them. They must all have one path."""
         name = clean_text(name, "name")
         limits.check_length("The name", name, limits.QUERY_CHARS)
@@ -143,13 +143,13 @@ class TrashBin:
         found.sort(key=lambda item: (item.sort == REVISIONS) != is_back)
         return [(item, self._note_in(item)) for item in found]
 
-    def _is_called(self, item: Item, name: str) -> bool:
+    def _is_called(self, item: TrashItem, name: str) -> bool:
         note = self._note_in(item)
         return bool(
             note and (label_key(name) == label_key(note.title) or name == short_slug(note.slug, note.title))
         )
 
-    def _note_in(self, item: Item) -> NoteFile | None:
+    def _note_in(self, item: TrashItem) -> NoteFile | None:
         """The note, or for trimmed revisions one of them."""
         places = {NOTE: [item.place], REVISIONS: item.revision_places().values()}.get(item.sort, ())
         for place in places:
@@ -166,7 +166,7 @@ class TrashBin:
         found = slugs_by_key(self._partition.index.reading(), ids) if ids else {}
         return {ids[key]: slug for key, slug in found.items()}
 
-    def _restore_note(self, item: Item, note: NoteFile | None, to: str | None) -> str:
+    def _restore_note(self, item: TrashItem, note: NoteFile | None, to: str | None) -> str:
         live_slug = self._live_slugs([note]).get(note.id) if note else None
         if live_slug:
             raise ConflictError(f"This note is back already, as '{live_slug}'. There is nothing to restore.")
@@ -179,12 +179,12 @@ class TrashBin:
         self._store.bring_back(slug, {item.place: path}, self._revisions(item, slug))
         return path
 
-    def _restore_revisions(self, item: Item, old: NoteFile | None) -> str:
+    def _restore_revisions(self, item: TrashItem, old: NoteFile | None) -> str:
         slug = (old and self._live_slugs([old]).get(old.id)) or self._partition.find(slug_of(item.path))
         self._backend.rename({place: path for path, place in self._revisions(item, slug).items()})
         return self._store.file_of(slug)
 
-    def _revisions(self, item: Item, slug: str) -> dict[str, str]:
+    def _revisions(self, item: TrashItem, slug: str) -> dict[str, str]:
         """Maps each revision's path under `slug` to its file in the trash.
 
         The path is computed from the content, which a redaction may have changed since the deletion.
@@ -197,7 +197,7 @@ class TrashBin:
                 places[target] = place
         return places
 
-    def _restore_file(self, item: Item, to: str | None) -> str:
+    def _restore_file(self, item: TrashItem, to: str | None) -> str:
         path = item.path
         if to is not None:
             path = paths.check_path(clean_text(to, "path"))
@@ -221,17 +221,17 @@ class TrashBin:
         Twins(self._backend).claim(path)
 
 
-def _id(item: Item) -> str:
+def _id(item: TrashItem) -> str:
     return paths.split(item.place)[1]
 
 
-def _names(item: Item) -> tuple[str, ...]:
+def _names(item: TrashItem) -> tuple[str, ...]:
     own = key_and_scope(item.path)[0] if item.sort == MEMORY else item.path
     name = slug_of(own) if item.sort in (NOTE, REVISIONS) else own
     return name, item.path, _id(item)
 
 
-def _described(item: Item, note: NoteFile | None) -> Trashed:
+def _described(item: TrashItem, note: NoteFile | None) -> Trashed:
     name = _names(item)[0]
     slug = name if item.sort in (NOTE, REVISIONS) else None
     scope = key_and_scope(item.path)[1] if item.sort == MEMORY else None

@@ -7,7 +7,7 @@ from loom_cli.errors import InvalidInputError
 from loom_cli.learning.records import (
     CURRENT,
     HELPFUL,
-    MARK_VERDICTS,
+    MARK_KINDS,
     MARKED,
     MENDED,
     REJECTED,
@@ -30,8 +30,8 @@ def mark_note(
     partition: Partition, author: str, name: str, kind: str, why: str | None, query: str | None
 ) -> NoteFile:
     said = clean_text(kind, "verdict").strip().lower()
-    if said not in MARK_VERDICTS:
-        kinds = f"{', '.join(MARK_VERDICTS[:-1])} or {MARK_VERDICTS[-1]}"
+    if said not in MARK_KINDS:
+        kinds = f"{', '.join(MARK_KINDS[:-1])} or {MARK_KINDS[-1]}"
         raise InvalidInputError(f"A note cannot be marked '{kind[:100]}'. Say {kinds}.")
     why = masked(clean_label(why, "reason")) if why and clean_text(why, "reason").strip() else None
     query = clean_text(query, "query").strip() if query else None

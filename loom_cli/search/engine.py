@@ -31,7 +31,7 @@ class Found(NamedTuple):
     def is_related(self, one: Scored) -> bool:
         """In meaning. A search by meaning has candidates whatever is asked."""
         similar = self.meaning.similar
-        return similar is not None and (similar.cosine(one.note.slug) or 0) - similar.usual > RELATED
+        return similar is not None and (similar.cosine(one.note.slug) or 0) - similar.baseline > RELATED
 
     def clues(self, one: Candidate) -> Clues:
         forms, similar = self.terms.forms[one.language], self.meaning.similar

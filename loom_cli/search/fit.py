@@ -159,7 +159,7 @@ def _of_meaning(found: Found, one: Scored, term_count: int) -> float:
     cosine = similar.cosine(one.note.slug) if similar else None
     if similar is None or cosine is None:
         return 0
-    closeness = (cosine + one.taught.cosine - similar.usual) / max(1 - similar.usual, 1e-6)
+    closeness = (cosine + one.taught.cosine - similar.baseline) / max(1 - similar.baseline, 1e-6)
     luck = LUCK * (math.log1p(one.candidate.length / PASSAGE_TERMS) - _lengthiness(term_count))
     gain = CLOSENESS * (closeness - NEUTRAL_CLOSENESS) - luck
     return min(max(gain, -MEANING_LOSS), most_by_meaning(found, term_count))

@@ -52,7 +52,7 @@ def recall(source: Source, request: SearchRequest, similar: Similarities | None)
     if similar and source.semantic:
         with suppress(EmbedderError):  # It has just embedded the query, and the next search tries again.
             digests = source.tally.query_digests()
-            cosines = source.semantic.learned.compare(similar.query, digests, source.tally.queries)
+            cosines = source.semantic.lesson_vectors.compare(similar.query, digests, source.tally.queries)
     keys = nlargest(wanted, likeness, key=likeness.__getitem__)
     keys += [key for key, _ in nlargest(wanted, cosines, key=cosines.__getitem__)]
     predecessors = _predecessors(source) if keys else {}

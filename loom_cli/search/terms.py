@@ -12,7 +12,7 @@ from loom_cli.search import spelling
 from loom_cli.search.keyword import saturate, term_weight
 from loom_cli.search.query import Query
 from loom_cli.search.request import SearchRequest
-from loom_cli.text.analyser import forms_in, fts_any, telling_stems
+from loom_cli.text.analyser import foreign_stems, forms_in, fts_any
 from loom_cli.text.languages import ENGLISH, UNKNOWN, stem
 from loom_cli.workspace.cache import Database
 
@@ -90,7 +90,7 @@ def _forms(db: Database, query: Query, languages: list[str]) -> Forms:
         term: [form for form in _in_any_language(forms, [term]) if " " not in form] for term in query.terms
     }
     if query.is_terse and UNKNOWN in languages:
-        for term, form, language in telling_stems(query.words, languages):
+        for term, form, language in foreign_stems(query.words, languages):
             longer = (one for one in spelling.starting_with(db, form) if stem(one, language) == form)
             forms[UNKNOWN][term] = sorted({*forms[UNKNOWN][term], *longer})
     return forms

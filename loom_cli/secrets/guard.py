@@ -17,7 +17,7 @@ _collected: ContextVar[list[str] | None] = ContextVar("loom_secret_warnings", de
 
 
 @contextmanager
-def overheard() -> Iterator[list[str]]:
+def collect_warnings() -> Iterator[list[str]]:
     """Collect the warnings about secrets in this thread or task, to pass to a model, which sees no log."""
     warnings: list[str] = []
     token = _collected.set(warnings)

@@ -264,7 +264,7 @@ def forms_in(words: dict[str, list[str]], language: str) -> dict[str, list[str]]
     }
 
 
-def telling_stems(words: dict[str, list[str]], languages: Iterable[str]) -> list[tuple[str, str, str]]:
+def foreign_stems(words: dict[str, list[str]], languages: Iterable[str]) -> list[tuple[str, str, str]]:
     """A (term, stem, language) for each stem that a query term has in these languages, other than English.
 
     They are for matching a text that is too short to show its language, and so may be in any of them.

@@ -14,11 +14,11 @@ from dataclasses import dataclass, field
 from loom_cli import limits
 from loom_cli.errors import InvalidInputError, LoomError, StorageError
 from loom_cli.hints import Command, hint
+from loom_cli.notes.fields import Bare, NewValue
 from loom_cli.notes.history import revision_for
 from loom_cli.notes.labels import clean_label
 from loom_cli.notes.layout import path_of, slug_of, title_words
 from loom_cli.notes.model import TIME_KEYS, NoteFile
-from loom_cli.notes.splice import Bare, NewValue
 from loom_cli.notes.store import compose
 from loom_cli.partition import Partition
 from loom_cli.results import Reporter, Skipped

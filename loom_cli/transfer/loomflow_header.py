@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 
 from loom_cli import limits
+from loom_cli.notes.fields import Bare
 from loom_cli.notes.header import parse_yaml
 from loom_cli.notes.model import NoteFile
-from loom_cli.notes.splice import Bare, render
+from loom_cli.notes.splice import render
 from loom_cli.workspace.text import TextFile
 
 _NEVER_QUOTED = ("slug", "author", "kind")

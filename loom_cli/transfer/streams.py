@@ -16,11 +16,11 @@ from loom_cli.transfer.loomflow import LoomflowImport
 from loom_cli.workspace import durable, paths
 from loom_cli.workspace.disk import failing_as
 
-Place = str | os.PathLike[str] | BinaryIO
+PathOrStream = str | os.PathLike[str] | BinaryIO
 
 
 @feed.batch()
-def import_from(partition: Partition, source: Place, dry_run: bool) -> ImportResult:
+def import_from(partition: Partition, source: PathOrStream, dry_run: bool) -> ImportResult:
     importer = Importer(partition, dry_run)
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the input"
     if not isinstance(source, str | os.PathLike):
@@ -36,7 +36,7 @@ def import_from(partition: Partition, source: Place, dry_run: bool) -> ImportRes
     return importer.result
 
 
-def export_to(partition: Partition, target: Place) -> ExportResult:
+def export_to(partition: Partition, target: PathOrStream) -> ExportResult:
     """Export to a path or a stream. A regular file is replaced atomically, so a failure keeps the old one."""
     partitions = [partition] if partition.folder else partition.storage.all_partitions()
     if not isinstance(target, str | os.PathLike):

@@ -8,9 +8,7 @@ from loom_cli import limits
 from loom_cli.errors import InvalidInputError, NewerFormatError
 from loom_cli.workspace import dot_loom
 from loom_cli.workspace.backend import Backend
-from loom_cli.workspace.discovery import DEFAULT_FOLDER as DEFAULT_FOLDER
-from loom_cli.workspace.discovery import find_root as find_root
-from loom_cli.workspace.discovery import is_notebook
+from loom_cli.workspace.discovery import DEFAULT_FOLDER, is_notebook
 from loom_cli.workspace.text import TextFile
 
 FORMAT = 1

@@ -8,16 +8,13 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TypeVar
 
 from loom_cli import limits
 from loom_cli.errors import LockTimeoutError
 from loom_cli.workspace import deadline
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import TypeVar
-
-    T = TypeVar("T")
+T = TypeVar("T")
 
 #: How long a large change holds a lock before it lets others in.
 TURN_SECONDS = 0.2

@@ -75,6 +75,7 @@ def test_a_long_slug_is_said_once_and_a_weaker_match_gets_a_line(nb):
             "# DNS\r\n\r\n## Status\r\n\r\nAccepted\r\n\r\nSuperseded by ADR-0011.\r\n\r\n",
             "Superseded by ADR-0011",
         ),
+        ("# DNS\r\r## Status\r\rDeprecated\r\r", "Deprecated"),
         ("# DNS\n\n* **Status:** rejected\n\n", "rejected"),
         ("# DNS\n\n## Status\n\nAccepted\n\nSupersedes [2. Hosts](0002.md)\n\n", None),
         ("---\nstatus: accepted\n---\nThe hosts file is deprecated.\n\n", None),

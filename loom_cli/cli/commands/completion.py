@@ -13,13 +13,13 @@ from loom_cli.cli.render import plain
 from loom_cli.cli.session import Session
 from loom_cli.errors import LoomError
 from loom_cli.hosts import NAMES
-from loom_cli.learning.records import MARK_VERDICTS
+from loom_cli.learning.records import MARK_KINDS
 from loom_cli.notebook import Notebook
 from loom_cli.notes.labels import USUAL_KINDS
 from loom_cli.runs.verdicts import VERDICTS
 from loom_cli.search.request import MODES
 
-_FIXED: dict[str, Iterable[str]] = {"mode": MODES, "host": NAMES, "mark": MARK_VERDICTS, "verdict": VERDICTS}
+_FIXED: dict[str, Iterable[str]] = {"mode": MODES, "host": NAMES, "mark": MARK_KINDS, "verdict": VERDICTS}
 
 
 def complete(
