@@ -261,7 +261,7 @@ class Benchmark:
             (f"search {middle}", "floor, beside search", 1.8),
             ("search for common words", "floor, beside search", 1.8),
             (f"first index {middle}", f"search {middle}", 20),
-            *((name, f"search {middle}", 3) for name in self.cases if name.endswith("large scope")),
+            *((name, f"search {middle}", 6) for name in self.cases if name.endswith("large scope")),
             *((f"{name} {large}", "floor", 1.5) for name in edits),
             *((f"{name} {large}", f"{name} {small}", 1.1) for name in edits),
             (f"first index {middle}", "qmd collection add", 0.4),

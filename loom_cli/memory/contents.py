@@ -12,6 +12,8 @@ from loom_cli.workspace.cache import from_blob
 
 
 class Contents:
+    """The entries of a scope at one moment. `skipped` names the files that could not be read."""
+
     def __init__(self, backend: Backend, folders: Sequence[str], languages: Sequence[str]) -> None:
         by_key: dict[bytes, Row] = {}
         for folder in folders:

@@ -15,12 +15,13 @@ def as_stored(backend: Backend, path: str) -> str:
     Composed and decomposed accents match on every disk. Another case matches only on a disk that ignores
     case, where a slug in the caller's spelling would miss the note's links and records.
     """
-    found = ""
-    for name in path.split("/"):
-        with suppress(LoomError):
-            name = _stored_name(backend, found, name)
-        found = paths.join(found, name)
-    return found
+    found, rest = "", path
+    with suppress(LoomError):
+        # Nothing is stored below a name that is missing, and a link can name thousands of folders.
+        while rest and (not found or backend.kind(found) is not None):
+            name, _, below = rest.partition("/")
+            found, rest = paths.join(found, _stored_name(backend, found, name)), below
+    return paths.join(found, rest) if rest else found
 
 
 def _stored_name(backend: Backend, folder: str, name: str) -> str:
