@@ -10,7 +10,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, BinaryIO, Unpack, overload
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import loom_cli
 from loom_cli.errors import InvalidInputError
@@ -24,14 +24,13 @@ from loom_cli.runs import current
 from loom_cli.times import Since
 from loom_cli.workspace import config
 from loom_cli.workspace.discovery import find_root
-from loom_cli.workspace.disk import open_folder
+from loom_cli.workspace.disk import PathOrStream, open_folder
 
 if TYPE_CHECKING:
     from loom_cli.notes.changes import Author
 
 OneOrMore = str | Iterable[str]
 Lines = str | int | tuple[int, int]
-PathOrStream = str | os.PathLike[str] | BinaryIO
 
 
 class Notebook:

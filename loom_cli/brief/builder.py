@@ -21,9 +21,11 @@ from loom_cli.partition import Partition
 from loom_cli.results import Result, Skipped, check_count
 from loom_cli.runs import current
 from loom_cli.search import tasks
+from loom_cli.search.narrowing import about_lines
 from loom_cli.search.ranking import Matches
 from loom_cli.secrets.rules import masked
 from loom_cli.text import prompts
+from loom_cli.text.ends import ends_of
 from loom_cli.workspace.text import clean_text
 
 if TYPE_CHECKING:
@@ -78,7 +80,7 @@ class BriefBuilder:
         self._load: Callable[[str], NoteFile] = cache(partition.store.load)
         self._brief = Brief("", [], {}, [], [])
         self._choice = tasks.Choice()
-        self.task = _ends_of(masked(prompts.typed_part(clean_text(request.task or "", "task")).strip()))
+        self.task = _within_limit(masked(prompts.typed_part(clean_text(request.task or "", "task")).strip()))
         #: The notes shown for the task or the files.
         self.matches: Matches = {}
         self.shown: list[ListedNote] = []
@@ -165,8 +167,6 @@ class BriefBuilder:
         """Stale notes come last, but they do come: whoever is changing their code can best correct them."""
         notes = self._listed({"about": self._request.files}) if self._request.files else []
         if notes and self._request.strict:
-            from loom_cli.search.narrowing import about_lines
-
             touched = about_lines(self._source, self._request.files)
             notes = [note for note in notes if note.slug in touched and not (note.disputes or note.outdated)]
         notes = sorted(notes, key=_doubtfulness)[:most]
@@ -259,10 +259,9 @@ def _question(note: ListedNote) -> Item:
     )
 
 
-def _ends_of(task: str) -> str:
-    """What is asked stands before or after a long paste, and seldom inside it."""
+def _within_limit(task: str) -> str:
     half = limits.QUERY_CHARS // 2 - 1
-    return task if len(task) <= limits.QUERY_CHARS else f"{task[:half]}\n{task[-half:]}"
+    return task if len(task) <= limits.QUERY_CHARS else ends_of(task, half, half)
 
 
 def make_brief(partition: Partition, request: BriefRequest, memory: Memory) -> Brief:

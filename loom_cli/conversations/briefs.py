@@ -23,6 +23,7 @@ from loom_cli.notes.layout import short_slug
 from loom_cli.notes.model import ListedNote
 from loom_cli.runs import current
 from loom_cli.search.tasks import weighed_part
+from loom_cli.text.ends import ends_of
 
 # A brief of this size and the opening together stay under the smallest of the hosts' limits.
 _BRIEF_CHARS = 3500
@@ -77,9 +78,7 @@ class HookBriefs:
         return last_source == source and time.time() - at < _REPEAT_SECONDS
 
     def for_prompt(self, prompt: str, agent: str) -> str:
-        if len(prompt) > 2 * _END_CHARS:
-            prompt = f"{prompt[:_END_CHARS]}\n{prompt[-_END_CHARS:]}"
-        prompt = _storable(prompt)
+        prompt = _storable(ends_of(prompt, _END_CHARS, _END_CHARS))
         digest = f"{zlib.crc32(prompt.encode()):08x}"
         journal, parts = self._journal, []
         with locked(journal), self._conversation.in_run(), self._warning_if_not_ready():

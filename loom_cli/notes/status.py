@@ -21,13 +21,19 @@ def outdated(status: Value, body: str) -> str | None:
     """The note's status if it is one such as "superseded", from the header or the start of the body."""
     if not status:
         opening = body[:_OPENING_CHARS]
-        has_sign = "status" in opening.lower() and any(map(opening.lower().__contains__, _WORDS))
+        has_sign = "status" in opening.lower() and _has_outdating_word(opening)
         stated = re.search(_STATED, "\n".join(opening.splitlines())) if has_sign else None
-        status = [*(stated[1] or stated[2]).splitlines()] if stated else None
+        status = list((stated[1] or stated[2]).splitlines()) if stated else None
     for line in status if isinstance(status, list) else [status]:
-        if isinstance(line, str) and any(map(line.lower().__contains__, _WORDS)):
+        if isinstance(line, str) and _has_outdating_word(line):
             shown = re.sub(r"\]\([^()]*+\)|[\[\]*`|]|^[\W_]++|[_.\s]++$", "", line).strip()
             # "Accepted, later superseded by 12" counts. "Accepted; the old way is deprecated" does not.
             if shown.lower().startswith(_WORDS) or re.search(r"(?i)\bsuper[sc]eded by\b", shown):
                 return shown[:_LONGEST]
     return None
+
+
+def _has_outdating_word(text: str) -> bool:
+    """A quick test that spares most notes the patterns, which are slow to compile."""
+    lowered = text.lower()
+    return any(word in lowered for word in _WORDS)

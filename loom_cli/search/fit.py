@@ -25,7 +25,7 @@ OPENING = 0.3
 OPENING_TERMS, OPENING_CHARS = 100, 600
 # A word that is used once is soon used again, so its count is raised to this power.
 REPEATS = 0.7
-# What a word adds when it stands beside the same word as in the task, or so many characters from it.
+# Two words that are neighbours in the task add PAIR if they are at most PAIR_CHARS apart in the note.
 PAIR, PAIR_CHARS = 0.7, 9
 # Every note counts as this many terms longer. Otherwise each word of a very short one is its subject.
 PADDING = 5

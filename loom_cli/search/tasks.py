@@ -18,9 +18,10 @@ from loom_cli.search.request import SearchRequest
 from loom_cli.search.source import Source
 from loom_cli.text import failures, prompts
 from loom_cli.text.analyser import analyse, query_terms
+from loom_cli.text.ends import ends_of
 
-# A note that fits far less than the best is padding. Chance moves a fit with the root of the number of
-# words, so the gap that counts as far is this many times that root, and no less than the second figure.
+# A note that fits far less than the best is padding. Chance moves a fit with the square root of the number
+# of words, so "far" is BELOW_BEST times that root, and at least LEAST_GAP.
 BELOW_BEST, LEAST_GAP = 0.9, 3.0
 # In a brief that is not strict, so is one with less than this share of the best score,
 SHARE_OF_BEST = {"bm25": 0.4, "hybrid": 0.6}
@@ -100,9 +101,7 @@ def fitting(source: Source, task: str, wanted: Wanted, sensitivity: str, mode: s
 
 def weighed_part(task: str) -> str:
     """What a strict brief weighs of a task. Its errors count wherever they stand."""
-    if len(task) <= _HEAD_CHARS + _TAIL_CHARS:
-        return task
-    return f"{task[:_HEAD_CHARS]}\n{task[-_TAIL_CHARS:]}"
+    return ends_of(task, _HEAD_CHARS, _TAIL_CHARS)
 
 
 def related(source: Source, task: str, wanted: Wanted) -> Choice:

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import re
 
+from loom_cli.text.ends import ends_of
+
 _END_CHARS = 30_000
 _LONGEST_LINE = 600
 _MOST_LINES = 12
@@ -67,8 +69,7 @@ def _is_boilerplate(line: str) -> bool:
 
 
 def _plain_ends(output: str) -> str:
-    if len(output) > 2 * _END_CHARS:
-        output = f"{output[:_END_CHARS]}\n{output[-_END_CHARS:]}"
+    output = ends_of(output, _END_CHARS, _END_CHARS)
     return re.sub(_COLOUR, "", output) if "\x1b" in output else output
 
 

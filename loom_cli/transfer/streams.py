@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from contextlib import ExitStack
 from pathlib import Path
-from typing import BinaryIO
 
 from loom_cli.errors import NotFoundError
 from loom_cli.notes import feed
@@ -14,9 +13,7 @@ from loom_cli.transfer.importer import Importer, ImportResult
 from loom_cli.transfer.jsonl import ExportResult, export_partitions, import_lines
 from loom_cli.transfer.loomflow import LoomflowImport
 from loom_cli.workspace import durable, paths
-from loom_cli.workspace.disk import failing_as
-
-PathOrStream = str | os.PathLike[str] | BinaryIO
+from loom_cli.workspace.disk import PathOrStream, failing_as
 
 
 @feed.batch()

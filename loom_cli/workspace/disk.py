@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain
 from operator import attrgetter
+from typing import BinaryIO
 
 from loom_cli import limits
 from loom_cli.errors import (
@@ -25,6 +26,9 @@ from loom_cli.errors import (
 from loom_cli.hints import Command, hint
 from loom_cli.workspace import dot_loom, durable, locks, paths
 from loom_cli.workspace.backend import UNSETTLED, Backend, Kind, Status, link_refused, missing
+
+#: What an export writes to, or an import reads from.
+PathOrStream = str | os.PathLike[str] | BinaryIO
 
 _READ = os.O_RDONLY | durable.BINARY | durable.NO_FOLLOW | durable.NO_WAIT
 _SMALL_FILE = 64 * 1024

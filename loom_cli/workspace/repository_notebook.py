@@ -11,13 +11,13 @@ from contextlib import suppress
 
 from loom_cli.errors import GitError, NotFoundError
 from loom_cli.hints import Option, hint
-from loom_cli.workspace import dot_loom
+from loom_cli.workspace import dot_loom, durable
 from loom_cli.workspace.work_tree import repository_of, work_tree_of
 
 #: In git's folder. It holds the notebook's path from the top of the work tree.
 _CACHE_FILE = "loom-notebook"
 _LONGEST_PATH = 4096
-_SAFE_OPEN = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_SAFE_OPEN = durable.NO_FOLLOW | durable.NO_WAIT | durable.BINARY
 # A notebook below one of these folders is a sample or another project's, and must not be written to unasked.
 _FOREIGN_FOLDERS = {
     "test",
