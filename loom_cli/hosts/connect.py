@@ -21,6 +21,7 @@ from loom_cli.hosts.entries import Entries
 from loom_cli.hosts.hook_command import HookCommand
 from loom_cli.hosts.host import Host
 from loom_cli.hosts.project import Project, project_of
+from loom_cli.hosts.suggestions import suggested_check
 from loom_cli.hosts.toml_settings import edited_toml
 from loom_cli.partition import Partition
 from loom_cli.results import Result
@@ -45,6 +46,8 @@ class Connection(Result):
     checks: list[str]
     next_steps: list[str]
     dry_run: bool
+    #: While no check is set, the one that the project's files point to.
+    suggested_check: str | None = None
 
 
 class Request(NamedTuple):
@@ -133,9 +136,11 @@ class _Connector:
         changes = self._project.changes()
         if self._new_config is not None:
             changes[self._config_path] = "changed"
-        steps = self._steps if is_removal else self._next_steps(checks, bool(changes))
+        suggestion = None if checks or is_removal else suggested_check(self._project.folder)
+        advice = [] if checks else [self._advice_on_check(suggestion, "loom" + quoted)]
+        steps = self._steps if is_removal else self._next_steps(advice, bool(changes))
         files = [FileChange(*change) for change in changes.items()]
-        return Connection(host.name, self._project.folder, files, checks, steps, dry_run)
+        return Connection(host.name, self._project.folder, files, checks, steps, dry_run, suggestion)
 
     @property
     def _root_option(self) -> str | None:
@@ -210,7 +215,15 @@ class _Connector:
             self._new_config = data
         return [] if self._request.remove else config.parse_config(data).all_checks
 
-    def _next_steps(self, checks: list[str], has_changed: bool) -> list[str]:
+    def _advice_on_check(self, suggestion: str | None, loom: str) -> str:
+        cost = "Without one, only verdicts on commits judge a conversation."
+        if suggestion:
+            command = f'{loom} connect {self._host.name} --check "{suggestion}"'
+            return f"Run `{command}` to set the check that the project's files suggest. {cost}"
+        option = hint(", with {}", Option("check", "make test", cli='--check "make test"'))
+        return "Name the command that shows whether work succeeded" + option + f". {cost}"
+
+    def _next_steps(self, advice_on_check: list[str], has_changed: bool) -> list[str]:
         steps = [self._host.trust, *self._steps]
         # A hook that the user changed to `uv run loom` or a full path does not need `loom` on the PATH.
         programs = {command.program for command in self._entries.hook_commands()}
@@ -219,12 +232,7 @@ class _Connector:
                 steps.append("Put `loom` on the PATH, as pipx does. Without it the hooks do nothing.")
             elif os.environ.get("VIRTUAL_ENV") == sys.prefix:
                 steps.append(f"loom is in a virtual environment. Start {self._host.title} with that active.")
-        if not checks:
-            steps.append(
-                "Name the command that shows whether work succeeded"
-                + hint(", with {}", Option("check", "make test", cli='--check "make test"'))
-                + ". Without one, only verdicts on commits judge a conversation."
-            )
+        steps += advice_on_check
         if self._only_warns_of_secrets:
             steps.append(f'Agents paste tokens. Consider secrets = "refuse" in {self._config_path}.')
         if self._place.startswith(".."):

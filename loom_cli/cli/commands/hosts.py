@@ -31,7 +31,8 @@ def connect(
 
     This adds hooks and a short skill to the project's files for the host, and keeps all else in
     them. The hooks show the agent the notes that fit, and record what came of it. loom never runs
-    the check: it sees the exit status when the agent does. Safe to repeat.
+    the check: it sees the exit status when the agent does. Without a check, it suggests one
+    from the project's files. Safe to repeat.
 
     Examples:
       loom connect claude --check "make test"
