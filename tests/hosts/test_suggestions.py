@@ -46,10 +46,10 @@ def test_the_files_point_to_a_check(tmp_path, files, check, newline, encoding):
 
 def test_the_suggestion_is_ready_to_run_and_is_not_set_unasked(loom, disk, tmp_path):
     (tmp_path / "go.mod").touch()
-    printed = loom("connect", "claude").stderr.decode()
+    printed = loom("connect", "claude", cwd=tmp_path).stderr.decode()
     assert (disk.connect("claude").checks, disk.connect("claude").suggested_check) == ([], "go test ./...")
     (command,) = re.findall("Run `(loom .*)`", printed)
-    loom(*shlex.split(command)[1:])
+    loom(*shlex.split(command)[1:], cwd=tmp_path)
     other = disk.connect("codex")
     assert (other.checks, other.suggested_check) == (["go test ./..."], None)
     assert not any("--check" in step for step in other.next_steps)
