@@ -324,9 +324,14 @@ class Notebook:
 
         return embed_everything(self._partition.source())
 
-    def run(self, run_id: str | None = None) -> AbstractContextManager[current.Run]:
-        """Log what this thread or task reads. A run with an id stays open until it is attributed."""
-        return current.open_run(self._partition, run_id, self.author)
+    def run(
+        self, run_id: str | None = None, *, home: str | None = None
+    ) -> AbstractContextManager[current.Run]:
+        """Log what this thread or task reads. A run with an id stays open until it is attributed.
+
+        `home` is the folder of this notebook's copy in another work tree, if that keeps the run's record.
+        """
+        return current.open_run(self._partition, run_id, self.author, self._storage.copy_at(home))
 
     def attribute(
         self,

@@ -256,6 +256,14 @@ class Storage:
             partition.store.layout.gitignore = GitIgnore(partition.backend)
         return partition
 
+    def copy_at(self, root: str | None) -> Storage | None:
+        """The notebook as another work tree has it. None if `root` is None, or is this notebook's."""
+        if root is None or os.path.realpath(root) == self.backend.root:
+            return None
+        from loom_cli.workspace.disk import open_folder
+
+        return Storage(open_folder(root, create=False), self._choice, self.reporter)
+
     def all_partitions(self) -> list[Partition]:
         users = sorted(name for name, kind in self.backend.entries(paths.USERS).items() if kind == "folder")
         return [self.partition(folder) for folder in ["", *(f"{paths.USERS}/{name}" for name in users)]]

@@ -12,6 +12,7 @@ from loom_cli.agents.tool import Call, Declared, tool
 from loom_cli.conversations.joining import run_of_server
 from loom_cli.notebook import Notebook
 from loom_cli.runs.current import Run
+from loom_cli.workspace.discovery import home_of
 
 _joined: ContextVar[Run | None] = ContextVar("loom_joined", default=None)
 
@@ -34,14 +35,15 @@ class ServerRuns:
     @contextmanager
     def for_call(self, metadata: object) -> Iterator[None]:
         """`metadata` is the call's `_meta`, in which some hosts name the conversation."""
-        run_id = None
+        run_id = home = None
         if not self._is_given and self._notebook.root:
             fields = metadata if isinstance(metadata, Mapping) else {}
-            run_id = run_of_server(self._notebook.root, self._host, fields)
+            home = home_of(self._notebook.root)
+            run_id = run_of_server(home, self._host, fields)
         if run_id is None:
             yield
             return
-        with self._notebook.run(run_id) as run:
+        with self._notebook.run(run_id, home=home) as run:
             token = _joined.set(run)
             try:
                 yield

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from loom_cli.cli.render.output import Output
 from loom_cli.workspace import dot_loom
-from loom_cli.workspace.discovery import is_notebook, nearest_notebook
+from loom_cli.workspace.discovery import home_of, is_notebook, nearest_notebook
 
 if TYPE_CHECKING:
     from loom_cli.notebook import Notebook
@@ -55,12 +55,13 @@ class Session:
     def in_run(self, *, begin: bool = True) -> Iterator[Notebook]:
         """Open the notebook within the run that --run names, or else the run of the host's conversation."""
         notebook = self.open_notebook()
-        run_id = self.setting("run")
-        if run_id is None:
-            run_id = _conversation_run(notebook.root)
+        run_id, home = self.setting("run"), None
+        if run_id is None and notebook.root:
+            home = home_of(notebook.root)
+            run_id = _conversation_run(home)
         with ExitStack() as stack:
             if run_id is not None:
-                run = stack.enter_context(notebook.run(run_id))
+                run = stack.enter_context(notebook.run(run_id, home=home))
                 if begin:
                     run.begin()
             yield notebook
@@ -84,12 +85,12 @@ def _resolve_root(named: str) -> str:
     # A plain folder here has the same name, as `src/docs` may. A person means that folder, and an
     # agent means the notebook that records its conversation.
     is_name = os.path.basename(os.path.normpath(named)) not in (os.curdir, os.pardir)
-    return above if is_name and _conversation_run(above) else named
+    return above if is_name and _conversation_run(home_of(above)) else named
 
 
-def _conversation_run(root: str | None) -> str | None:
-    if root is None or not os.path.isdir(os.path.join(root, dot_loom.HOOKS)):
+def _conversation_run(home: str) -> str | None:
+    if not os.path.isdir(os.path.join(home, dot_loom.HOOKS)):
         return None  # No hook has run here, so nothing more need be loaded.
     from loom_cli.conversations.joining import run_of_shell
 
-    return run_of_shell(root)
+    return run_of_shell(home)

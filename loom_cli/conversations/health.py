@@ -12,9 +12,10 @@ from loom_cli.doctor.diagnosis import Diagnosis, HostState
 from loom_cli.errors import LoomError
 from loom_cli.hosts import all_hosts
 from loom_cli.hosts.host import Host
-from loom_cli.hosts.project import Project, project_of
+from loom_cli.hosts.project import Project
 from loom_cli.results import Problem
 from loom_cli.workspace import dot_loom
+from loom_cli.workspace.discovery import home_of, project_of
 
 _LATELY = timedelta(days=7)
 _CAUSES_SHOWN = 5
@@ -22,8 +23,8 @@ _CAUSES_SHOWN = 5
 
 def add_health(diagnosis: Diagnosis, root: str) -> None:
     try:
-        local = Local(root)
-        _add_hosts(diagnosis, local)
+        local = Local(home_of(root))
+        _add_hosts(diagnosis, local, os.path.realpath(root))
         diagnosis.results += _failures(local.read(LOG))
     except (OSError, LoomError) as error:
         diagnosis.results.append(
@@ -31,11 +32,11 @@ def add_health(diagnosis: Diagnosis, root: str) -> None:
         )
 
 
-def _add_hosts(diagnosis: Diagnosis, local: Local) -> None:
+def _add_hosts(diagnosis: Diagnosis, local: Local, root: str) -> None:
     # The current folder is tried too, because a notebook may lie outside the project that uses it.
-    projects = [Project(folder) for folder in {project_of(local.root, start) for start in (local.root, ".")}]
+    projects = [Project(folder) for folder in {project_of(root, start) for start in (root, ".")}]
     for host in all_hosts():
-        if not any(_is_connected(project, host, local.root) for project in projects):
+        if not any(_is_connected(project, host, root) for project in projects):
             continue
         fired = local.changed_at(host.name + FIRED)
         moment = datetime.fromtimestamp(fired, UTC) if fired else None

@@ -20,13 +20,13 @@ from loom_cli.hosts import all_hosts, host_named, skill
 from loom_cli.hosts.entries import Entries
 from loom_cli.hosts.hook_command import HookCommand
 from loom_cli.hosts.host import Host
-from loom_cli.hosts.project import Project, project_of
+from loom_cli.hosts.project import Project
 from loom_cli.hosts.suggestions import suggested_check
 from loom_cli.hosts.toml_settings import edited_toml
 from loom_cli.partition import Partition
 from loom_cli.results import Result
 from loom_cli.workspace import config, dot_loom
-from loom_cli.workspace.discovery import DEFAULT_FOLDER, nearest_notebook
+from loom_cli.workspace.discovery import DEFAULT_FOLDER, nearest_notebook, project_of
 from loom_cli.workspace.text import TextFile, clean_text
 
 

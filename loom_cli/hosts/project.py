@@ -8,24 +8,9 @@ from contextlib import suppress
 from loom_cli import limits
 from loom_cli.errors import GitError, PathAccessError, StorageError
 from loom_cli.workspace import durable, paths
-from loom_cli.workspace.discovery import DEFAULT_FOLDER
 from loom_cli.workspace.disk import DiskBackend, failing_as
 from loom_cli.workspace.gitcmd import Git, ignored_among
 from loom_cli.workspace.text import TextFile
-
-
-def project_of(root: str, start: str) -> str:
-    """The nearest folder from `start` upward that is a git work tree, or has the notebook in `notebook`."""
-    folder = start = os.path.realpath(start)
-    home = os.path.realpath(os.path.expanduser("~"))
-    holder = os.path.dirname(root) if os.path.basename(root) == DEFAULT_FOLDER else None
-    # Stop below the home folder, because a host's settings there would apply to every project.
-    while folder not in (home, os.path.dirname(folder)):
-        is_work_tree = os.path.exists(os.path.join(folder, ".git")) and not (holder and folder == root)
-        if is_work_tree or folder == holder:
-            return folder
-        folder = os.path.dirname(folder)
-    return root if (start + os.sep).startswith(root + os.sep) else start
 
 
 class Project:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from loom_cli import times
 from loom_cli.errors import GitError, InvalidInputError
 from loom_cli.learning.records import (
+    AT_START,
     MARKED,
     NAMED,
     OPENED,
@@ -138,6 +139,13 @@ class RunLogs:
     def has_log(self, run_id: str) -> bool:
         return self._backend.kind(self._path(run_id)) is not None
 
+    def has_trace(self, run_id: str) -> bool:
+        """Whether a run has read, written or missed a note, or been shown one after its start."""
+        return any(
+            entry.get("read") or entry.get("written") or entry.get("missed") or _shows_a_choice(entry)
+            for entry in self._entries(self._path(run_id))
+        )
+
     def beginning(self, run_id: str) -> dict[str, str]:
         """Where the work trees stood when the run began."""
         return next((entry["began"] for entry in self._entries(self._path(run_id)) if "began" in entry), {})
@@ -264,6 +272,10 @@ class RunLogs:
 
     def remove_abandoned(self) -> None:
         self._backend.remove(path for path, days in self._logs_by_age() if days > KEPT_DAYS)
+
+
+def _shows_a_choice(entry: LogEntry) -> bool:
+    return bool(entry.get("shown")) and entry["on"] != AT_START
 
 
 def _is_sound(entry: LogEntry) -> bool:

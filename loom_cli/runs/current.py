@@ -13,13 +13,13 @@ from loom_cli.errors import GitError, InvalidInputError, LoomError
 from loom_cli.hints import Command, Option, hint
 from loom_cli.notes.model import NoteFile, NoteInfo, shorten
 from loom_cli.notes.store import new_id, now
-from loom_cli.partition import Partition
+from loom_cli.partition import Partition, Storage
 from loom_cli.results import Result
 from loom_cli.secrets.rules import masked
 from loom_cli.workspace import paths
 
 if TYPE_CHECKING:
-    from loom_cli.learning.run_logs import Seen
+    from loom_cli.learning.run_logs import RunLogs, Seen
 
 _open_runs: ContextVar[tuple[Run, ...]] = ContextVar("loom_runs", default=())
 
@@ -39,18 +39,22 @@ class Deferred(Attribution):
 class Run:
     """An open run. Each thread and asyncio task has its own."""
 
-    def __init__(self, partition: Partition, run_id: str, author: str) -> None:
+    def __init__(self, partition: Partition, run_id: str, author: str, home: Storage | None = None) -> None:
         self.id = run_id
         self._author = author
         self._partition = partition
-        self._visited = {partition.folder: partition}
+        #: The copy of the notebook that keeps the run's logs and records, if it is in another work tree.
+        self._home = home
+        self._visited = {partition.folder: self._keeper(partition)}
         self._is_open = True
+        #: Whether something could not be logged.
+        self.has_gaps = False
         #: Where the work trees stood, for a run that has begun and logged nothing yet.
         self._began: Mapping[str, str] | None = None
 
     def begin(self) -> None:
         """Create the run's log if it has none, so that other processes can join. A first read does so too."""
-        self._log(self._partition, lambda: None)
+        self._log(self._partition, lambda _: None)
 
     def attribute(
         self, success: bool | None = None, notes: str | Iterable[str] = (), *, pending: bool = False
@@ -90,9 +94,18 @@ class Run:
         self._gather()
         return any(partition.runs.slugs_used(self.id) for partition in self._logged_in())
 
+    def has_searched_or_met_notes(self) -> bool:
+        """Whether a record would say anything of the notebook. Pinned notes at the start say nothing."""
+        self._gather()
+        return any(partition.runs.has_trace(self.id) for partition in self._logged_in())
+
+    def _keeper(self, partition: Partition) -> Partition:
+        return self._home.partition(partition.folder) if self._home else partition
+
     def _gather(self) -> None:
         """Find the users' partitions in which other processes have logged to this run."""
-        partitions = [] if self._partition.folder else self._partition.storage.all_partitions()
+        storage = self._home or self._partition.storage
+        partitions = [] if self._partition.folder else storage.all_partitions()
         self._visited |= {one.folder: one for one in partitions if one.runs.has_log(self.id)}
 
     def _logged_in(self) -> list[Partition]:
@@ -101,15 +114,16 @@ class Run:
     def _exists(self) -> bool:
         return self._began is not None or bool(self._logged_in())
 
-    def _log(self, partition: Partition, write: Callable[[], None]) -> None:
-        self._visited[partition.folder] = partition
+    def _log(self, partition: Partition, write: Callable[[RunLogs], None]) -> None:
         try:
-            if not partition.runs.has_log(self.id):
+            keeper = self._visited[partition.folder] = self._keeper(partition)
+            if not keeper.runs.has_log(self.id):
                 began = _positions(partition) if self._began is None else self._began
-                partition.runs.log_beginning(self.id, began)
+                keeper.runs.log_beginning(self.id, began)
                 self._began = None
-            write()
+            write(keeper.runs)
         except LoomError as error:
+            self.has_gaps = True
             partition.reporter.warn("This was not logged to the run. " + str(error))
 
 
@@ -124,9 +138,11 @@ def new_run_id() -> str:
 
 
 @contextmanager
-def open_run(partition: Partition, run_id: str | None, author: str) -> Iterator[Run]:
+def open_run(
+    partition: Partition, run_id: str | None, author: str, home: Storage | None = None
+) -> Iterator[Run]:
     """Make a run the current one. Without an id it is a fresh one, whose log ends with the block."""
-    run = Run(partition, new_run_id() if run_id is None else run_id, author)
+    run = Run(partition, new_run_id() if run_id is None else run_id, author, home)
     paths.encode_name(run.id, "run id")
     run._began = _positions(partition) if run_id is None else None
     token = _open_runs.set((run, *_open_runs.get()))
@@ -158,7 +174,7 @@ def seen(note: NoteFile) -> Seen:
 def log_use(partition: Partition, notes: Sequence[NoteFile], how: str) -> None:
     run = current_run(partition)
     if run and notes:
-        run._log(partition, lambda: partition.runs.log_use(run.id, list(map(seen, notes)), how))
+        run._log(partition, lambda logs: logs.log_use(run.id, list(map(seen, notes)), how))
 
 
 def log_read(partition: Partition, note: NoteFile) -> None:
@@ -174,12 +190,12 @@ def log_read(partition: Partition, note: NoteFile) -> None:
 def log_shown(partition: Partition, notes: Sequence[NoteInfo], occasion: str, chars: int) -> None:
     if run := current_run(partition):
         named = [(note.id, note.slug) for note in notes]
-        run._log(partition, lambda: partition.runs.log_shown(run.id, named, occasion, chars))
+        run._log(partition, lambda logs: logs.log_shown(run.id, named, occasion, chars))
 
 
 def log_written(partition: Partition, note: NoteFile) -> NoteFile:
     if run := current_run(partition):
-        run._log(partition, lambda: partition.runs.log_written(run.id, note.id, note.slug))
+        run._log(partition, lambda logs: logs.log_written(run.id, note.id, note.slug))
     return note
 
 
@@ -187,7 +203,12 @@ def log_search(partition: Partition, query: str, matches: Mapping[tuple[str | No
     """`matches` holds the id and slug of each note that was shown, with its share of the best score."""
     run = current_run(partition)
     if run and matches and query and partition.config.record_queries:
-        run._log(partition, lambda: partition.runs.log_search(run.id, masked(query), matches))
+        run._log(partition, lambda logs: logs.log_search(run.id, masked(query), matches))
+
+
+def query_that_showed(partition: Partition, note: Seen) -> str | None:
+    run = current_run(partition)
+    return run._keeper(partition).runs.query_that_showed(run.id, note) if run else None
 
 
 def log_miss(partition: Partition, query: str) -> None:
@@ -197,7 +218,7 @@ def log_miss(partition: Partition, query: str) -> None:
 
         query = shorten(masked(query), misses.QUERY_CHARS)
         if run := current_run(partition):
-            run._log(partition, lambda: partition.runs.log_miss(run.id, query))
+            run._log(partition, lambda logs: logs.log_miss(run.id, query))
         else:
             misses.log_miss(partition.backend, query)
 
@@ -236,11 +257,12 @@ def attribute(
     draft = Record(new_id(), now(), success, [], run.id if run else None, author, (), commits, patches)
     others = [one for one in run._logged_in() if one.folder != partition.folder] if run else []
     with_queries = partition.config.record_queries
-    with partition.store.writing():
+    keeper = run._keeper(partition) if run else partition
+    with keeper.store.writing():
         # Under the lock, so that no prune comes between finding a note and citing it.
         notes = [seen(partition.load(slug)) for slug in named]
         is_baseline = run is not None and run._exists() and not others
-        slugs = partition.runs.close(draft, notes, with_queries, is_baseline=is_baseline)
+        slugs = keeper.runs.close(draft, notes, with_queries, is_baseline=is_baseline)
     for other in others:
         other.runs.close(draft, (), with_queries, is_baseline=True)
     if run:

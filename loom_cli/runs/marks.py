@@ -21,7 +21,7 @@ from loom_cli.notes.labels import clean_label
 from loom_cli.notes.model import NoteFile
 from loom_cli.notes.store import new_id, now
 from loom_cli.partition import Partition
-from loom_cli.runs.current import current_run, log_use, seen
+from loom_cli.runs.current import current_run, log_use, query_that_showed, seen
 from loom_cli.secrets.rules import masked
 from loom_cli.workspace.text import clean_text
 
@@ -42,7 +42,7 @@ def mark_note(
         # Under the lock, so that no prune comes between finding the note and marking it.
         note = partition.load(slug)
         met = seen(note)
-        query = query or (partition.runs.query_that_showed(run.id, met) if run else None)
+        query = query or query_that_showed(partition, met)
         mark = Mark(
             new_id(), now(), said, author, note.id, note.slug, body_digest(note.body), met.version, why
         )

@@ -9,6 +9,7 @@ import os
 
 from loom_cli.errors import NotFoundError
 from loom_cli.workspace import dot_loom
+from loom_cli.workspace.work_tree import lasting_work_trees, work_tree_of
 
 DEFAULT_FOLDER = "notebook"
 
@@ -34,6 +35,34 @@ def nearest_notebook(start: str, named: str | None = None) -> str | None:
         if parent == folder:
             return None
         folder = parent
+
+
+def home_of(root: str) -> str:
+    """The real path of the notebook's copy in the main work tree, or its own if it has no such copy.
+
+    Conversations are recorded there, because agents make and remove linked work trees as they go.
+    """
+    root = os.path.realpath(root)
+    if top := work_tree_of(root):
+        for tree in lasting_work_trees(top):
+            copy = os.path.realpath(os.path.join(tree, os.path.relpath(root, top)))
+            if is_notebook(copy):
+                return copy
+    return root
+
+
+def project_of(root: str, start: str) -> str:
+    """The nearest folder from `start` upward that is a git work tree, or has the notebook in `notebook`."""
+    folder = start = os.path.realpath(start)
+    home = os.path.realpath(os.path.expanduser("~"))
+    holder = os.path.dirname(root) if os.path.basename(root) == DEFAULT_FOLDER else None
+    # Stop below the home folder, because a host's settings there would apply to every project.
+    while folder not in (home, os.path.dirname(folder)):
+        is_work_tree = os.path.exists(os.path.join(folder, ".git")) and not (holder and folder == root)
+        if is_work_tree or folder == holder:
+            return folder
+        folder = os.path.dirname(folder)
+    return root if (start + os.sep).startswith(root + os.sep) else start
 
 
 def find_root(start: str, named: str | None = None) -> str:
