@@ -9,13 +9,12 @@ import signal
 import sys
 import time
 
-from loom_cli.conversations.hook import Hook
+from loom_cli.conversations.hook import Hook, local_for
 from loom_cli.conversations.lazy_notebook import LazyNotebook
-from loom_cli.conversations.local import Local
 from loom_cli.errors import InvalidInputError, LimitError, LoomError, NotFoundError
 from loom_cli.hosts import all_hosts, sender
 from loom_cli.hosts.host import Json
-from loom_cli.workspace.discovery import nearest_notebook
+from loom_cli.workspace.discovery import home_of, nearest_notebook
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,6 +53,7 @@ class HookProcess:
         self._source = options.get("host") or "unknown host"
         #: Where to look for the notebook. Until the event is read, any host may be the sender.
         self._folders = [host.project_folder() for host in all_hosts()]
+        self._agents_folder = ""
         self._doing = "waiting for the event"
         self._storage: Storage | None = None
         self._owns_group = False
@@ -77,22 +77,32 @@ class HookProcess:
     def _setting(self, name: str) -> str | None:
         return self._options.get(name, os.environ.get(f"LOOM_{name.upper()}"))
 
-    def _local(self) -> Local:
+    def _root(self) -> str:
+        """The notebook of the first folder that has one, as the agent's work tree has it."""
         try:
             folders = [*self._folders, os.getcwd()]
         except OSError:
             folders = self._folders
-        for folder in filter(os.path.isabs, folders):
-            if root := nearest_notebook(folder, self._setting("root")):
-                return Local(root)
-        raise NotFoundError("There is no notebook for this folder. Run `loom init`, and then `loom connect`.")
+        found = (nearest_notebook(one, self._setting("root")) for one in filter(os.path.isabs, folders))
+        root = next(filter(None, found), None)
+        if root is None:
+            raise NotFoundError(
+                "There is no notebook for this folder. Run `loom init`, and then `loom connect`."
+            )
+        # A host's project stays where it was when the agent enters another work tree.
+        if os.path.isabs(self._agents_folder):
+            here = nearest_notebook(self._agents_folder, self._setting("root"))
+            if here and here != root and home_of(here) == home_of(root):
+                root = here
+        return os.path.realpath(root)
 
     def _handle(self, payload: Json) -> None:
         host = sender(payload, self._options.get("host"))
         event_name = " ".join(host.event_name(payload)[:40].split())
         self._source = f"{host.name} {event_name}"
         # The host's project comes first, because the agent may have changed to a folder outside it.
-        self._folders = [host.project_folder(), host.read(payload).folder]
+        self._agents_folder = host.read(payload).folder
+        self._folders = [host.project_folder(), self._agents_folder]
         if "unknown" in self._options:
             self._log(f"`loom hook` has no option {self._options['unknown']}. Run `loom connect` again.")
         self._doing = "answering"
@@ -104,14 +114,14 @@ class HookProcess:
         hook.tidy()
 
     def _notebook(self) -> LazyNotebook:
-        local = self._local()
+        root = self._root()
         # The agent's own commands need the same options to reach this notebook.
         options = []
         for name in ("root", "user"):
             if name in self._options:
                 options += [f"--{name}", self._options[name]]
         user, author = self._setting("user"), self._setting("author")
-        return LazyNotebook(local, lambda: self._open_storage(local.root), user, author, options)
+        return LazyNotebook(root, local_for(root), lambda: self._open_storage(root), user, author, options)
 
     def _open_storage(self, root: str) -> Storage:
         from loom_cli.partition import Storage
@@ -164,7 +174,7 @@ class HookProcess:
                 from loom_cli.cli.render.wording import WORDING
 
                 cause = WORDING.word(cause)
-            self._local().log(self._source, cause)
+            local_for(self._root()).log(self._source, cause)
         except (OSError, ValueError, LoomError):
             _tell(cause)
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from loom_cli.conversations.conversation import Conversation
 from loom_cli.conversations.journal import CLOSED, IDLE_SECONDS, OPEN, Journal
+from loom_cli.conversations.project_folders import ProjectFolders
 from loom_cli.errors import GitError
 from loom_cli.learning.commits import Commits, made_since
 from loom_cli.workspace.gitcmd import Git
@@ -22,19 +23,22 @@ class _Commit(NamedTuple):
     hash: str
     at: int
     files: set[str]
+    tree: str
 
 
 class _Span(NamedTuple):
-    """One run of a conversation: when it was active, the files it edited, and the commits it claimed."""
+    """One run of a conversation: when and where it was active, what it edited, and what it claimed."""
 
     first: float
     last: float
     edited: set[str]
     claimed: set[str]
+    folders: set[str]
 
 
 class Authorship:
-    def __init__(self, conversation: Conversation) -> None:
+    def __init__(self, conversation: Conversation, project: ProjectFolders) -> None:
+        self._project = project
         self._conversation = conversation
         self._journal = conversation.journal
         self._own = _spans(self._journal)[-1]
@@ -56,7 +60,7 @@ class Authorship:
         def choose(commits: list[_Commit]) -> list[_Commit]:
             named = [commit for commit in commits if commit.hash.startswith(printed)]
             recent = [commit for commit in commits if commit.at >= int(since)]
-            return named or [commit for commit in recent if commit.hash not in self._claimed_by_others]
+            return named or [commit for commit in recent if not self._is_anothers(commit)]
 
         made = self._made(choose)
         if made.hashes:
@@ -69,6 +73,18 @@ class Authorship:
         hashes, patches = run.commits + made.hashes, run.patches + made.patches
         return Commits(list(dict.fromkeys(hashes)), list(dict.fromkeys(patches)))
 
+    def _is_anothers(self, commit: _Commit) -> bool:
+        has_their_files = any(commit.files & span.edited for span in self._others)
+        return commit.hash in self._claimed_by_others or (
+            has_their_files and not commit.files & self._own.edited
+        )
+
+    def _trees_of(self, span: _Span) -> set[str]:
+        """The work trees of the project that a run worked in, and that still exist."""
+        folders = {*span.folders, *map(os.path.dirname, span.edited)} if self._project.repository else ()
+        trees = (self._project.tree_of(os.path.realpath(one)) for one in folders if os.path.isdir(one))
+        return set(filter(None, trees))
+
     def _is_own(self, commit: _Commit) -> bool:
         if commit.hash in self._claimed_by_others:
             return False
@@ -77,7 +93,12 @@ class Authorship:
         if commit.files & self._own.edited:
             # People often commit an agent's work some time after its last event.
             return commit.at <= self._own.last + (0 if self._journal.state.has_ended else IDLE_SECONDS)
-        concurrent = [span for span in self._others if span.first < self._journal.last_heard]
+        concurrent = [
+            span
+            for span in self._others
+            if span.first < self._journal.last_heard
+            and commit.tree in (self._trees_of(span) or {commit.tree})
+        ]
         may_be_anothers = any(
             commit.files & span.edited or int(span.first) <= commit.at <= span.last for span in concurrent
         )
@@ -86,12 +107,13 @@ class Authorship:
     def _made(self, choose: Callable[[list[_Commit]], list[_Commit]]) -> Commits:
         """The commits that `choose` picks from those made since the run began."""
         partition = self._conversation.partition
-        began = partition.runs.beginning(self._conversation.run_id)
+        began = self._conversation.logs.beginning(self._conversation.run_id)
         try:
             return made_since(
                 partition.storage.backend.root,
                 began,
                 lambda git, hashes: [commit.hash for commit in choose(_look_up(git, hashes))],
+                dict.fromkeys(sorted(self._trees_of(self._own)), self._own.first),
             )
         except GitError as error:
             partition.reporter.warn("Some commits were not recorded. " + str(error))
@@ -100,11 +122,16 @@ class Authorship:
 
 def _spans(journal: Journal) -> list[_Span]:
     state = journal.state
-    spans = [_Span(run.first_at, run.last_at, run.edited, set(run.commits)) for run in state.closed_runs]
+    spans = [
+        _Span(run.first_at, run.last_at, run.edited, set(run.commits), run.folders)
+        for run in state.closed_runs
+    ]
     if state.run.first_at:
         grace = 0 if state.has_ended else _GRACE_SECONDS
         last = journal.last_heard + grace if journal.is_over else time.time()
-        spans.append(_Span(state.run.first_at, last, state.run.edited, set(state.run.commits)))
+        spans.append(
+            _Span(state.run.first_at, last, state.run.edited, set(state.run.commits), state.run.folders)
+        )
     return spans
 
 
@@ -118,7 +145,7 @@ def _look_up(git: Git, hashes: list[str]) -> list[_Commit]:
         field = printed.lstrip("\n")
         if field.startswith("/"):  # The slash marks a commit's line, since no file's name starts with one.
             commit, at = field[1:].split()
-            commits.append(_Commit(commit, int(at), set()))
+            commits.append(_Commit(commit, int(at), set(), os.path.realpath(git.folder)))
         else:
             commits[-1].files.add(os.path.normpath(os.path.join(os.path.realpath(git.folder), field)))
     return commits

@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from loom_cli.brief.builder import Brief, BriefBuilder, BriefRequest
 from loom_cli.brief.wording import Shell
 from loom_cli.conversations.conversation import Conversation, locked
-from loom_cli.conversations.journal import MAIN_AGENT
 from loom_cli.conversations.privacy import words_held
+from loom_cli.conversations.state import MAIN_AGENT
 from loom_cli.errors import StorageError
 from loom_cli.hosts.host import Host
 from loom_cli.hosts.skill import instructions
@@ -50,6 +50,7 @@ class HookBriefs:
         try:
             yield
         except StorageError as error:
+            self._journal.record_gap()
             self._partition.reporter.warn(str(error))
 
     def at_start(self, source: str) -> str:
@@ -96,6 +97,10 @@ class HookBriefs:
                 return ""
             builder = self._builder(None, agent)
             return self._deliver(builder, builder.for_errors(list(map(_storable, messages))), agent, "error")
+
+    def count_text(self, text: str) -> None:
+        """Count a text without notes towards what hooks have added to the conversation."""
+        self._log([], "", text)
 
     def tied_files(self) -> list[str]:
         """The real paths of the files that notes are about, under the names that they have now."""

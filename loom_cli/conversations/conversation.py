@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from loom_cli import times
-from loom_cli.conversations.journal import LOCK, Journal
+from loom_cli.conversations.journal import LOCK, Journal, settings_stamp
 from loom_cli.notes.labels import clean_label, login_name
-from loom_cli.partition import Partition
+from loom_cli.partition import Partition, Storage
 from loom_cli.runs import current
 from loom_cli.workspace.locks import file_lock
 
@@ -22,8 +22,12 @@ def locked(journal: Journal) -> Iterator[None]:
 
 
 class Conversation:
-    def __init__(self, partition: Partition, journal: Journal) -> None:
+    """`home` is the notebook's copy that records it, if `partition` is in another work tree."""
+
+    def __init__(self, partition: Partition, journal: Journal, home: Storage | None) -> None:
         self.partition = partition
+        self._home = home
+        self.logs = (home.partition(partition.folder) if home else partition).runs
         self.journal = journal
         origin = journal.state.origin
         self.author = clean_label(origin.author, "author") if origin.author else login_name()
@@ -42,24 +46,36 @@ class Conversation:
     @property
     def is_judged(self) -> bool:
         """Whether the agent has ended the run with a verdict. Only a new prompt then begins another run."""
-        return self.journal.state.run.log_started and not self.partition.runs.has_log(self.run_id)
+        return self.journal.state.run.log_started and not self.logs.has_log(self.run_id)
 
     def notes_at_hand(self) -> set[str]:
         """The slugs of the notes that this run has opened or written since the last compaction."""
         since = times.from_timestamp(self.journal.state.compacted_at)
-        return self.partition.runs.slugs_at_hand(self.run_id, since)
+        return self.logs.slugs_at_hand(self.run_id, since)
+
+    def open_run(self) -> AbstractContextManager[current.Run]:
+        return current.open_run(self.partition, self.run_id, self.author, self._home)
+
+    def copy_checks(self) -> None:
+        """The journal keeps a copy, because reading the settings would double the time of most events."""
+        stamp = settings_stamp(self.partition.storage.backend.root or "")
+        if self.journal.state.run.settings_stamp != stamp:
+            self.journal.set_checks(self.partition.config.all_checks, stamp)
 
     @contextmanager
     def in_run(self) -> Iterator[current.Run]:
         """Make the conversation's run the current one, and start its log if there is none."""
-        with current.open_run(self.partition, self.run_id, self.author) as run:
+        self.copy_checks()
+        with self.open_run() as run:
             if self.is_judged or not self.journal.state.run.log_started:
                 run.begin()
                 is_held_out = self.is_held_out
                 if self.journal.state.held_out is not None:
-                    self.partition.runs.log_holdout(run.id, is_held_out)
+                    self.logs.log_holdout(run.id, is_held_out)
                 self.journal.record_log_started()
             yield run
+            if run.has_gaps:
+                self.journal.record_gap()
 
 
 def _draw(name: str) -> float:

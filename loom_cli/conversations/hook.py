@@ -4,17 +4,25 @@ from __future__ import annotations
 
 import os
 
-from loom_cli.conversations.journal import Journal, Origin, name_of
+from loom_cli.conversations.journal import Journal, name_of
 from loom_cli.conversations.lazy_notebook import LazyNotebook
 from loom_cli.conversations.local import FIRED, Local
+from loom_cli.conversations.project_folders import ProjectFolders
+from loom_cli.conversations.state import IN_REPLY, Origin
 from loom_cli.errors import InvalidInputError
 from loom_cli.hosts import sender
 from loom_cli.hosts.host import Event, Host, Json
 from loom_cli.workspace import dot_loom
+from loom_cli.workspace.discovery import home_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from loom_cli.partition import Storage
+
+_LOST = (
+    f"An open conversation's files in {dot_loom.LOCAL} were deleted, as by `git clean -x`, with what it had "
+    f"read. Next time add `-e {dot_loom.FOLDER}` to that command."
+)
 
 
 class Hook:
@@ -30,6 +38,9 @@ class Hook:
         local = self._notebook.local
         local.write(self._host.name + FIRED, "\n")
         event = self._host.read(payload)
+        if event.lacks:
+            lack = f"The event was not understood: it lacks {event.lacks}. Check the host's version."
+            local.log(f"{self._host.name} {' '.join(self._host.event_name(payload)[:40].split())}", lack)
         if not event.kind:
             return None
         if not event.conversation:
@@ -39,8 +50,13 @@ class Hook:
         # A host that does not wait for its hooks can deliver a tool's event after the end.
         may_begin = event.kind == "prompt" or (event.kind == "tool" and not journal.state.has_ended)
         if event.kind == "start" or (may_begin and not journal.is_open):
-            journal.begin(self._origin())
-        context = self._handle(event, journal) if journal.is_open else ""
+            self._begin(journal, event)
+        if not journal.is_open:
+            return None
+        if event.lacks:
+            journal.record_gap()
+        context = self._handle(event, journal)
+        self._notebook.finish_briefs(journal)
         return self._host.answer(payload, context) if context else None
 
     def tidy(self) -> None:
@@ -50,16 +66,30 @@ class Hook:
 
             close_finished(self._notebook)
 
-    def _origin(self) -> Origin:
+    def _begin(self, journal: Journal, event: Event) -> None:
         from loom_cli.conversations.processes import host_process
+        from loom_cli.conversations.roll import add_to_roll
 
-        return Origin(
+        notebook, is_new = self._notebook, not journal.state.last_entry_at
+        start = self._host.project_folder() or event.folder or os.path.dirname(notebook.root)
+        origin = Origin(
             host=self._host.name,
-            user=self._notebook.user,
-            author=self._notebook.author,
+            user=notebook.user,
+            author=notebook.author,
             process=host_process(),
             outer_run=os.environ.get("LOOM_RUN") or None,
+            project=ProjectFolders.around(notebook.root, start.replace("\0", "")),
         )
+        was_known = is_new and add_to_roll(notebook.local, journal.name)
+        journal.begin(origin)
+        if event.folder and event.kind != "tool":
+            journal.record_folder(event.agent, event.folder)
+        # A start event begins a new run, unless it only follows a compaction.
+        is_lost = was_known and (event.kind != "start" or event.text == "compact")
+        if is_lost:
+            notebook.local.log(self._host.name, _LOST)
+        if is_lost or (is_new and event.kind == "tool"):
+            journal.record_gap()
 
     def _handle(self, event: Event, journal: Journal) -> str:
         """The text to show the agent, which is usually empty."""
@@ -71,6 +101,9 @@ class Hook:
             from loom_cli.conversations.tool_use import ToolUse
 
             return ToolUse(self._notebook, self._host, journal, event).handle()
+        if event.kind == "task":
+            hidden = self._notebook.checks(journal).take_late_ending(event)
+            return self._notebook.advice(journal, self._host, hidden)
         if event.kind == "reply":
             self._on_reply(event, journal)
         elif event.kind == "compaction":
@@ -83,6 +116,8 @@ class Hook:
         from loom_cli.text import prompts
 
         journal.record_prompt()
+        if event.folder:
+            journal.record_folder(event.agent, event.folder)
         prompt = prompts.typed_part(event.text)
         if prompts.only_steers(prompt):
             if not journal.state.opening_due:
@@ -96,7 +131,15 @@ class Hook:
         journal.touch()
         slugs = named_in(event.text, self._notebook.notes_folder, journal.state.aliases)
         if not journal.state.run.named.issuperset(slugs):
-            self._notebook.recorder(journal).record_named(slugs)
+            journal.record_unlogged(IN_REPLY, slugs)
+            self._notebook.recorder(journal).catch_up()
+        if journal.state.run.check_results:  # Hooks do not hear of every tool that edits.
+            self._notebook.checks(journal).compare_code()
+
+
+def local_for(root: str) -> Local:
+    """Where hooks keep their files. Under `loom run` that is beside the run's log."""
+    return Local(root if os.environ.get("LOOM_RUN") else home_of(root))
 
 
 def take_event(storage: Storage, user: str | None, author: str, event: Json, host: str | None) -> Json | None:
@@ -106,7 +149,9 @@ def take_event(storage: Storage, user: str | None, author: str, event: Json, hos
     if storage.backend.root is None or not isinstance(event, dict):
         raise InvalidInputError("A hook needs a notebook on disk, and the event as a dictionary.")
     with failing_as("write", dot_loom.HOOKS):
-        notebook = LazyNotebook(Local(storage.backend.root), lambda: storage, user, author, [])
+        notebook = LazyNotebook(
+            storage.backend.root, local_for(storage.backend.root), lambda: storage, user, author, []
+        )
         hook = Hook(notebook, sender(event, host))
         answer = hook.answer(event)
         hook.tidy()

@@ -1,8 +1,7 @@
 """What hooks remember of one conversation between its events.
 
 On disk a journal is a line of JSON for each change. Hooks run side by side, and only ever append.
-Loading replays the lines into a `State`. No other module knows their keys, which must stay as they
-are: a conversation can outlast an upgrade of loom.
+Loading replays the lines into a `State`.
 """
 
 from __future__ import annotations
@@ -13,6 +12,8 @@ import re
 import time
 
 from loom_cli.conversations.local import Local
+from loom_cli.conversations.state import Origin, State, apply_entry
+from loom_cli.workspace import dot_loom
 
 #: The endings of a journal's file name.
 OPEN = ".open"
@@ -20,8 +21,6 @@ CLOSED = ".closed"
 LOCK = ".lock"
 #: A conversation that has sent nothing for this long is taken to have ended.
 IDLE_SECONDS = 6 * 3600
-#: The agent id of the main agent. Subagents have ids from their host.
-MAIN_AGENT = ""
 
 
 def name_of(conversation: str) -> str:
@@ -33,77 +32,10 @@ def name_of(conversation: str) -> str:
     return hashlib.sha256(conversation.encode(errors="replace")).hexdigest()[:32]
 
 
-class Origin:
-    """Where a conversation takes place, and on whose behalf."""
-
-    def __init__(
-        self,
-        *,
-        host: str | None = None,
-        user: str | None = None,
-        author: str | None = None,
-        process: str | None = None,
-        outer_run: str | None = None,
-    ) -> None:
-        self.host = host
-        self.user = user
-        self.author = author
-        #: The identity of the host's process, as `processes.ancestors` gives it.
-        self.process = process
-        #: The id of a `loom run` that the host was started under.
-        self.outer_run = outer_run
-
-
-class RunState:
-    """One run of a conversation. Resuming a closed conversation starts another. Times are Unix times."""
-
-    def __init__(self) -> None:
-        self.began_at: float | None = None
-        #: The times of the run's first and last entries. 0 while it has none.
-        self.first_at = 0.0
-        self.last_at = 0.0
-        #: Whether the run's log in the notebook has been started.
-        self.log_started = False
-        self.has_prompt = False
-        #: The real paths of the files that the agent edited.
-        self.edited: set[str] = set()
-        #: The slugs of the notes that its replies named.
-        self.named: set[str] = set()
-        #: The hashes and patch ids of the commits that the agent was seen to make.
-        self.commits: list[str] = []
-        self.patches: list[str] = []
-        #: A copy of the configured checks, and the modification time of the settings that held them.
-        self.checks: list[str] = []
-        self.settings_stamp: int | None = None
-        #: Whether each check passed when it last ran. None if its status could not be seen.
-        self.check_results: dict[str, bool | None] = {}
-
-
-class State:
-    """What a journal's entries add up to. Change it only through the methods of `Journal`."""
-
-    def __init__(self) -> None:
-        self.origin = Origin()
-        self.run = RunState()
-        self.closed_runs: list[RunState] = []
-        self.last_entry_at = 0.0
-        #: Whether the host has reported the end, and has not resumed the conversation since.
-        self.has_ended = False
-        self.holdout_decided = False
-        #: None if the notebook holds no conversations out.
-        self.held_out: bool | None = None
-        #: Whether the opening brief still has to be shown. None until the start has been seen.
-        self.opening_due: bool | None = None
-        #: The source and time of the last start event, unless a prompt or the end has followed.
-        self.last_start: tuple[str, float] | None = None
-        self.compacted_at = 0.0
-        #: By agent, since the last compaction: the slugs of the notes shown, and the prompts' digests.
-        self.shown_to: dict[str, set[str]] = {}
-        self.searched_for: dict[str, set[str]] = {}
-        #: The slugs of all notes that any agent was shown.
-        self.ever_shown: set[str] = set()
-        #: The slug for each other name of a note that was shown. The names are case-folded.
-        self.aliases: dict[str, str] = {}
+def settings_stamp(root: str) -> int:
+    """A number that changes when the notebook's settings do."""
+    path = os.path.join(root, dot_loom.CONFIG)
+    return os.stat(path).st_mtime_ns if os.path.exists(path) else 0
 
 
 class Journal:
@@ -115,6 +47,7 @@ class Journal:
     def __init__(self, local: Local, name: str) -> None:
         self.local = local
         self.name = name
+        self._stopped_at: float | None = None
         self.load()
 
     def load(self) -> None:
@@ -129,7 +62,7 @@ class Journal:
             except ValueError:
                 continue
             if isinstance(entry, dict):
-                _apply(self.state, entry)
+                apply_entry(self.state, entry)
 
     @property
     def is_open(self) -> bool:
@@ -165,6 +98,7 @@ class Journal:
             "author": origin.author,
             "process": origin.process,
             "run": origin.outer_run,
+            "project": origin.project and [origin.project.repository, origin.project.path],
         }
         self._append({"began": began})
         self.active_at = time.time()
@@ -174,6 +108,10 @@ class Journal:
 
     def end(self) -> None:
         self._append({"active": False})
+
+    def stop_clock(self) -> None:
+        """Date later entries by the last event. Closing may come hours after it, and is no activity."""
+        self._stopped_at = self.last_heard
 
     def close(self) -> None:
         self._append({"closed": True})
@@ -209,8 +147,8 @@ class Journal:
         self._append({"shown": slugs, "aliases": [list(pair) for pair in aliases.items()], "agent": agent})
 
     def carry_over(self, slugs: list[str]) -> None:
-        """Count these notes as shown, should the conversation be resumed. This is not a sign of activity."""
-        self._append({"shown": slugs, "at": self.last_heard})
+        """Count these notes as shown, should the conversation be resumed."""
+        self._append({"shown": slugs})
 
     def record_edits(self, paths: list[str]) -> None:
         if not self.state.run.edited.issuperset(paths):
@@ -219,104 +157,56 @@ class Journal:
     def record_named(self, slugs: list[str]) -> None:
         self._append({"named": slugs})
 
-    def record_check(self, check: str, passed: bool | None) -> None:
-        self._append({"check": check, "passed": passed})
+    def record_folder(self, agent: str, folder: str) -> None:
+        if self.state.folder_of.get(agent) != folder or folder not in self.state.run.folders:
+            self._append({"folder": folder, "agent": agent})
+
+    def record_visit(self, folder: str) -> None:
+        """A command ran in this folder, and the agent did not stay there."""
+        if folder not in self.state.run.folders:
+            self._append({"folder": folder})
+
+    def record_unlogged(self, how: str, names: list[str]) -> None:
+        """Writing to the run's log is slow, and may not happen in time. So a use is noted here first."""
+        if names:
+            self._append({"unlogged": names, "how": how})
+
+    def record_caught_up(self, how: str, names: list[str]) -> None:
+        self._append({"caught_up": names, "how": how})
+
+    def record_gap(self) -> None:
+        self._append({"gap": True})
+
+    def count_briefs(self, change: int) -> None:
+        self._append({"briefs": change})
+
+    def record_check(
+        self, check: str, passed: bool | None, tree: str, task: str = "", command: str = ""
+    ) -> None:
+        """It does not stand until `record_fingerprint` follows."""
+        background = {"task": task, "command": command} if task else {}
+        self._append({"check": check, "passed": passed, "tree": tree, **background})
+
+    def record_fingerprint(self, check: str, base: str | None, fingerprint: str) -> None:
+        self._append({"of_check": check, "base": base, "fingerprint": fingerprint, "same": True})
+
+    def record_comparison(self, check: str, is_code_same: bool) -> None:
+        self._append({"of_check": check, "same": is_code_same})
+
+    def record_late_result(self, check: str, passed: bool | None) -> None:
+        self._append({"of_check": check, "passed": passed})
+
+    def void_checks(self) -> None:
+        self._append({"void": True})
+
+    def record_advice(self) -> None:
+        self._append({"advised": True})
 
     def record_commits(self, hashes: list[str], patches: list[str]) -> None:
         self._append({"commits": hashes, "patches": patches})
 
     def _append(self, fields: dict[str, object]) -> None:
-        entry = {"at": time.time(), **fields}
-        _apply(self.state, entry)
+        entry = {"at": self._stopped_at or time.time(), **fields}
+        apply_entry(self.state, entry)
         # The leading newline separates this entry from one that a crash cut short.
         self.local.append(self.name + OPEN, "\n" + json.dumps(entry) + "\n")
-
-
-def _apply(state: State, entry: dict[str, object]) -> None:
-    """Change the state by one entry. Unknown keys are ignored, and so are values of the wrong type."""
-    at = entry.get("at")
-    if not isinstance(at, float):
-        return
-    state.last_entry_at = at
-    if "closed" in entry:
-        state.closed_runs.append(state.run)
-        state.run = RunState()
-        return
-    _apply_to_life_cycle(state, entry, at)
-    _apply_to_briefs(state, entry, at)
-    _apply_to_run(state.run, entry, at)
-
-
-def _apply_to_life_cycle(state: State, entry: dict[str, object], at: float) -> None:
-    began = entry.get("began")
-    if isinstance(began, dict):
-        state.origin = Origin(
-            host=_text(began.get("host")),
-            user=_text(began.get("user")),
-            author=_text(began.get("author")),
-            process=_text(began.get("process")),
-            outer_run=_text(began.get("run")),
-        )
-        state.has_ended = False
-        state.run.began_at = state.run.began_at or at
-    if "active" in entry:
-        state.has_ended = entry["active"] is False
-        state.last_start = None
-    if "started" in entry:
-        state.last_start = str(entry["started"]), at
-    if "holdout" in entry:
-        state.holdout_decided = True
-        state.held_out = _flag(entry["holdout"])
-
-
-def _apply_to_briefs(state: State, entry: dict[str, object], at: float) -> None:
-    if "compacted" in entry:
-        state.compacted_at = at
-        state.shown_to, state.searched_for = {}, {}
-    if "owed" in entry:
-        state.opening_due = _flag(entry["owed"])
-    if "asked" in entry:
-        agent = str(entry.get("agent", MAIN_AGENT))
-        state.searched_for.setdefault(agent, set()).update(_texts(entry["asked"]))
-    if "shown" in entry:
-        agent, slugs = str(entry.get("agent", MAIN_AGENT)), _texts(entry["shown"])
-        state.shown_to.setdefault(agent, set()).update(slugs)
-        state.ever_shown.update(slugs)
-        aliases = entry.get("aliases")
-        if isinstance(aliases, list):
-            state.aliases.update((pair[0], pair[1]) for pair in map(_texts, aliases) if len(pair) == 2)
-
-
-def _apply_to_run(run: RunState, entry: dict[str, object], at: float) -> None:
-    run.first_at = run.first_at or at
-    run.last_at = at
-    if entry.get("active"):
-        run.has_prompt = True
-    if "logged" in entry:
-        run.log_started = True
-        # If the agent ended the last log with a verdict of its own, the results so far belonged to that.
-        run.check_results = {}
-    if "settings" in entry and isinstance(entry["settings"], int):
-        run.settings_stamp = entry["settings"]
-        run.checks = _texts(entry.get("checks"))
-    if "check" in entry:
-        run.check_results[str(entry["check"])] = _flag(entry.get("passed"))
-    if "edited" in entry:
-        run.edited.update(_texts(entry["edited"]))
-    if "named" in entry:
-        run.named.update(_texts(entry["named"]))
-    if "commits" in entry:
-        run.commits += _texts(entry["commits"])
-        run.patches += _texts(entry.get("patches"))
-
-
-def _text(value: object) -> str | None:
-    return value if isinstance(value, str) else None
-
-
-def _texts(value: object) -> list[str]:
-    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
-
-
-def _flag(value: object) -> bool | None:
-    return value if isinstance(value, bool) else None

@@ -12,10 +12,12 @@ from loom_cli.workspace import dot_loom
 LOG = "log"
 #: The ending of a file that is named for a host. Its modification time is when that host last ran a hook.
 FIRED = ".fired"
+#: The ending of a list of the files that notes are about. Each work tree has its own.
+TIES = ".ties"
 
 _LOG_BYTES = 16 * 1024
 _CAUSE_CHARS = 400
-_SAFE_OPEN = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+SAFE_OPEN = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
 class Local:
@@ -44,7 +46,7 @@ class Local:
 
     def read(self, name: str) -> str:
         try:
-            with open(os.open(self.place(name), os.O_RDONLY | _SAFE_OPEN), "rb") as file:
+            with open(os.open(self.place(name), os.O_RDONLY | SAFE_OPEN), "rb") as file:
                 return file.read().decode(errors="replace")
         except FileNotFoundError:
             return ""
@@ -70,7 +72,7 @@ class Local:
         if not os.path.isdir(self._folder):
             os.makedirs(self._folder, exist_ok=True)
             self._write(os.path.join(os.path.dirname(self._folder), ".gitignore"), os.O_TRUNC, "*\n")
-        with open(os.open(place, os.O_WRONLY | os.O_CREAT | flags | _SAFE_OPEN, 0o666), "wb") as file:
+        with open(os.open(place, os.O_WRONLY | os.O_CREAT | flags | SAFE_OPEN, 0o666), "wb") as file:
             file.write(text.encode(errors="replace"))
 
     def log(self, source: str, cause: str) -> None:

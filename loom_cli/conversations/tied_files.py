@@ -7,7 +7,7 @@ import os
 import zlib
 from collections.abc import Callable
 
-from loom_cli.conversations.local import Local
+from loom_cli.conversations.local import TIES, Local
 from loom_cli.workspace import dot_loom
 
 # The list is out of date when one of these has changed. That covers every write by loom, and every
@@ -21,7 +21,7 @@ class TiedFiles:
     def __init__(self, local: Local, folder: str) -> None:
         self._local = local
         self._folder = folder
-        self._name = f"{zlib.crc32(os.fsencode(folder)):08x}.ties"
+        self._name = f"{zlib.crc32(os.fsencode(folder)):08x}{TIES}"
 
     def _stamp(self) -> str:
         places = (os.path.join(self._folder, name) for name in _WATCHED)

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 
 from loom_cli.conversations import shell
-from loom_cli.conversations.journal import Journal
+from loom_cli.conversations.journal import Journal, settings_stamp
 from loom_cli.conversations.lazy_notebook import LazyNotebook
 from loom_cli.conversations.naming import SUFFIXES
+from loom_cli.conversations.state import FILE_EDITED, FILE_OPENED, READ
 from loom_cli.hosts.host import Event, Host
-from loom_cli.workspace import dot_loom
 
 _LONGEST_PATH = 8192
 
@@ -20,8 +20,8 @@ class ToolUse:
         self._host = host
         self._journal = journal
         self._event = event
-        folder = event.folder or os.getcwd()
         self._steps = shell.steps_of(event.command) if event.command else []
+        folder = self._start = _starting_folder(self._steps, event, journal)
         self._printed = shell.files_read(self._steps, folder)
         #: The real path of each file that was touched, by the path that the host gave.
         self._real_paths = {
@@ -33,38 +33,41 @@ class ToolUse:
     def handle(self) -> str:
         """The text to show the agent, which is usually empty."""
         self._journal.touch()
-        if self._steps:
-            self._record_command()
+        if self._event.folder:
+            self._journal.record_folder(self._event.agent, self._event.folder)
         self._record_files()
+        hidden = self._record_command() if self._steps else []
+        if any(how != READ for how, _ in self._journal.state.run.unlogged):
+            self._notebook.recorder(self._journal).catch_up()
         if not self._event.takes_context or self._journal.state.held_out:
             return ""
-        briefs = self._brief_for_error(), self._brief_for_files()
-        return "\n".join(filter(None, briefs))
-
-    def _record_command(self) -> None:
-        event, journal = self._event, self._journal
-        for check in self._checks():
-            if place := shell.find_check(self._steps, check):
-                passed = shell.has_passed(self._steps, place, event.status, event.output)
-                journal.record_check(check, passed if event.is_finished else None)
-        if shell.may_commit(self._steps):
-            self._notebook.recorder(journal).claim_commits(event.output, journal.active_at or 0)
-
-    def _checks(self) -> list[str]:
-        """The journal keeps a copy, because reading the settings would double the time of most events."""
-        path = os.path.join(self._notebook.local.root, dot_loom.CONFIG)
-        stamp = os.stat(path).st_mtime_ns if os.path.exists(path) else 0
-        if self._journal.state.run.settings_stamp != stamp:
-            self._journal.set_checks(self._notebook.recorder(self._journal).checks(), stamp)
-        return self._journal.state.run.checks
+        texts = self._brief_for_error(), self._brief_for_files()
+        return "\n".join(filter(None, [*texts, self._notebook.advice(self._journal, self._host, hidden)]))
 
     def _record_files(self) -> None:
-        edited = self._resolved(*self._event.edited)
-        self._journal.record_edits(edited)
-        if opened := self._notes_among(self._resolved(*self._event.opened, *self._printed)):
-            self._notebook.recorder(self._journal).record_opened(opened)
-        if written := self._notes_among(edited):
-            self._notebook.recorder(self._journal).record_written(written)
+        journal, edited = self._journal, self._resolved(*self._event.edited)
+        journal.record_edits(edited)
+        if edited and journal.state.run.check_results:
+            self._notebook.checks(journal).take_edits(edited)
+        opened = self._resolved(*self._event.opened, *self._printed)
+        journal.record_unlogged(FILE_OPENED, self._notes_among(opened))
+        journal.record_unlogged(FILE_EDITED, self._notes_among(edited))
+        if not self._event.status:
+            journal.record_unlogged(READ, shell.notes_read(self._steps, self._notebook.options))
+
+    def _record_command(self) -> list[str]:
+        """Return the checks whose result the line hid."""
+        event, journal, notebook = self._event, self._journal, self._notebook
+        folders = shell.committing_folders(self._steps, self._start)
+        for folder in folders:
+            journal.record_visit(folder)
+        if journal.state.run.settings_stamp != settings_stamp(notebook.root):
+            notebook.recorder(journal).copy_checks()
+        is_watching = bool(journal.state.run.checks)
+        hidden = notebook.checks(journal).take_line(self._steps, self._start, event) if is_watching else []
+        if folders:
+            notebook.recorder(journal).claim_commits(event.output, journal.active_at or 0)
+        return hidden
 
     def _resolved(self, *paths: str) -> list[str]:
         return [self._real_paths[path] for path in paths if path in self._real_paths]
@@ -116,6 +119,14 @@ class ToolUse:
         if given in self._event.places:
             lines += lines_at(path, self._event.places[given])
         return [f"{path}:{first}-{last}" for first, last in lines] or [path]
+
+
+def _starting_folder(steps: list[shell.Step], event: Event, journal: Journal) -> str:
+    """Where a line began. A host whose shell stays where `cd` took it names the folder in which it ended."""
+    folder, before = event.folder or os.getcwd(), journal.state.folder_of.get(event.agent)
+    if before and steps and shell.resolved(steps[-1].folder_after, before) == shell.resolved("", folder):
+        return before
+    return folder
 
 
 def _is_usable_path(text: str) -> bool:

@@ -6,6 +6,11 @@ import re
 
 from loom_cli.hosts.host import Event, Host, Json, Place, changed_lines, number_at, text_at, value_at
 
+_FIELD = r"(?s)<(task-id|tool-use-id|output-file|status|summary)>(.*?)</\1>"
+_NOTIFICATION_CHARS = 10_000
+# An event holds no more than this of a command's output, and drops the end.
+_OUTPUT_CHARS = 30_000
+
 
 class Claude(Host):
     name = "claude"
@@ -35,9 +40,21 @@ class Claude(Host):
         if payload.get("hook_event_name") == "SubagentStop" and payload.get("agent_type") == "":
             return ""
         # Claude Code reports the end of a background task as if the user had sent a prompt.
-        if text_at(payload, "prompt").startswith("<task-notification>"):
-            return ""
+        if text_at(payload, "prompt").lstrip().startswith("<task-notification>"):
+            return "task"
         return super().kind_of(payload)
+
+    def read(self, payload: Json) -> Event:
+        event = super().read(payload)
+        if event.kind == "task":
+            # The first of each, since the command's description and a subagent's result come later.
+            fields = dict(reversed(re.findall(_FIELD, event.text[:_NOTIFICATION_CHARS])))
+            event.task_ids = tuple(fields[key] for key in ("task-id", "tool-use-id") if fields.get(key))
+            event.output_file = fields.get("output-file", "")
+            status = re.search(r"exit code (\d{1,3})\)?\s*$", fields.get("summary", ""))
+            event.status = int(status[1]) if status else None
+            event.is_finished = fields.get("status", "completed") in ("completed", "failed") and bool(status)
+        return event
 
     def places_read(self, payload: Json) -> list[Place]:
         """Prefer the result to the request, because the tool cuts a long file short by itself."""
@@ -66,7 +83,14 @@ class Claude(Host):
             event.is_finished = status is not None
             return
         response = payload.get("tool_response")
-        event.output = text_at(response, "stdout")
-        event.is_finished = not (value_at(response, "interrupted") or value_at(response, "backgroundTaskId"))
+        task = text_at(response, "backgroundTaskId")
+        if not (task or isinstance(value_at(response, "stdout"), str)):
+            event.lacks_ending()
+            return
+        event.output = "\n".join(filter(None, [text_at(response, "stdout"), text_at(response, "stderr")]))
+        event.output_file = text_at(response, "persistedOutputPath")
+        event.has_end = not event.output_file and len(event.output.encode(errors="replace")) < _OUTPUT_CHARS
+        event.task_ids = tuple(filter(None, [task, text_at(payload, "tool_use_id")])) if task else ()
+        event.is_finished = not (value_at(response, "interrupted") or task)
         # Status 1 from grep or diff arrives as a success, with an explanation under this key.
         event.status = 1 if value_at(response, "returnCodeInterpretation") else 0

@@ -44,6 +44,8 @@ class Codex(Host):
     def read_ending(self, payload: Json, event: Event) -> None:
         """Codex sends the output but no exit status."""
         event.output = text_at(payload, "tool_response")
+        if not isinstance(payload.get("tool_response"), str):
+            event.lacks_ending()
 
 
 def _new_texts(patch: str) -> list[Place]:

@@ -46,6 +46,9 @@ class Cursor(Host):
         event.takes_context = not _has_failed(payload)
         return event
 
+    def knows(self, event_name: str) -> bool:
+        return event_name in self.events or event_name in Claude.events
+
     def kind_of(self, payload: Json) -> str:
         return super().kind_of(payload) or Claude().kind_of(payload)
 
@@ -62,6 +65,8 @@ class Cursor(Host):
             # The other types of failure are a timeout and a refusal, in which the command did not finish.
             event.is_finished = payload.get("failure_type") == "error" and not payload.get("is_interrupt")
             event.status = 1
+        elif not event.output:
+            event.lacks_ending()
 
     def answer(self, payload: Json, context: str) -> Json:
         goes_on = {"continue": True} if self.kind_of(payload) == "prompt" else {}

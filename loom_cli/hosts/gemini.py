@@ -71,6 +71,8 @@ class Gemini(Host):
         has_run = event.output.startswith("Output") or "Exit Code" in facts
         event.is_finished = has_run and "Signal" not in facts and status.isdecimal()
         event.status = int(status) if event.is_finished else None
+        if not content:
+            event.lacks_ending()
 
     def matcher(self, event: str) -> str | None:
         return "manual" if event == "PreCompress" else super().matcher(event)

@@ -45,7 +45,8 @@ def changed_lines(first: int, hunk: list[str]) -> list[Place]:
 class Event:
     """What a host reported, in loom's terms."""
 
-    #: start, prompt, tool, reply, compaction or end. Empty for an event that loom has no use for.
+    #: start, prompt, tool, reply, compaction, end, or task for the end of a command in the background.
+    #: Empty for an event that loom has no use for.
     kind = ""
     conversation = ""
     #: A subagent's id. A subagent shares its parent's run, but has not seen the same notes.
@@ -59,12 +60,23 @@ class Event:
     status: int | None = None
     #: False for a command that was stopped, or goes on in the background.
     is_finished = True
+    #: False if `output` is only the start of a long one. The host may then name a file with all of it.
+    has_end = True
+    output_file = ""
+    #: The host's ids for a command that goes on in the background. Its end has at least one of them.
+    task_ids: tuple[str, ...] = ()
+    #: What the payload lacks, if the adapter could not make sense of it.
+    lacks = ""
     opened: tuple[str, ...] = ()
     edited: tuple[str, ...] = ()
     #: By path, the parts that were read or edited. A file that is not listed was touched as a whole.
     places: Mapping[str, list[Place]] = {}
     #: Whether the host passes an answer to this event on to the model.
     takes_context = True
+
+    def lacks_ending(self) -> None:
+        """A command whose result is not where the adapter looks for it has neither passed nor failed."""
+        self.lacks, self.status, self.is_finished = "the command's result", None, False
 
 
 class Host:
@@ -136,7 +148,9 @@ class Host:
         event.conversation = text_at(payload, *self.id_keys)
         event.agent = text_at(payload, "agent_id")
         event.folder = text_at(payload, "cwd")
-        if event.kind == "reply":
+        if not self.knows(self.event_name(payload)):
+            event.lacks = "the name of an event that loom knows"
+        elif event.kind == "reply":
             event.text = text_at(payload, *self.reply_keys)
         elif event.kind == "tool":
             self.read_tool(payload, event)
@@ -148,6 +162,9 @@ class Host:
         """The host's own name for the event."""
         return text_at(payload, "hook_event_name")
 
+    def knows(self, event_name: str) -> bool:
+        return event_name in self.events
+
     def kind_of(self, payload: Json) -> str:
         return self.events.get(self.event_name(payload), "")
 
@@ -157,6 +174,7 @@ class Host:
         if tool in self.shell_tools:
             event.command = text_at(given, "command")
             self.read_ending(payload, event)
+            event.lacks = event.lacks if event.command else "the command"
         elif path and tool in self.read_tools:
             event.opened = (path,)
             if places := self.places_read(payload):
@@ -165,6 +183,8 @@ class Host:
             event.edited = (path,)
             if places := self.places_edited(payload):
                 event.places = {path: places}
+        elif tool in self.read_tools or not tool:
+            event.lacks = "the tool's name or its file"
 
     def places_read(self, payload: Json) -> list[Place]:
         """The parts of the file that a tool read. Empty if it read the whole file."""

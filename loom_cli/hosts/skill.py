@@ -61,5 +61,5 @@ def instructions(loom: str, checks: list[str], tells_status: bool) -> list[str]:
     if checks:
         ending = "" if tells_status else '; echo "exit status $?"'
         listed = " or ".join(f"`{check}{ending}`" for check in checks)
-        lines.append(f"When you run {listed}, run it just so, with no pipe: its status is recorded.\n")
+        lines.append(f"The project's check is {listed}.\n")
     return lines

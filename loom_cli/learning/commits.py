@@ -53,15 +53,23 @@ def positions(root: str | None) -> dict[str, str]:
 
 
 def made_since(
-    root: str | None, began: Mapping[str, str], choose: Callable[[Git, list[str]], list[str]] | None = None
+    root: str | None,
+    began: Mapping[str, str],
+    choose: Callable[[Git, list[str]], list[str]] | None = None,
+    visited: Mapping[str, float] | None = None,
 ) -> Commits:
-    """The commits made in the work trees since `positions` gave `began`, or some of them. Raises GitError."""
-    found = Commits([], [])
-    for git in _work_trees(root):
-        start = began.get(git.folder)
-        if start is None:
-            continue
+    """The commits made in the work trees since `positions` gave `began`, or some of them. Raises GitError.
+
+    `visited` adds work trees whose position may not be known, each with the time from which to look.
+    """
+    found, visited = Commits([], []), visited or {}
+    for tree in dict.fromkeys([*(git.folder for git in _work_trees(root) if git.folder in began), *visited]):
+        git, start = Git(tree), began.get(tree)
         reflog, rebased = git.optional(*_REFLOG, f"-{MOST_COMMITS}", "HEAD", "--"), []
+        if start is None:
+            if not reflog:
+                continue
+            start = _last_step_before(reflog, visited[tree])
         if reflog and (not start or " " in start):
             # Not `splitlines`, which also splits at characters that a subject may hold.
             newer = (f"{step} ".split(" ", 2) for step in takewhile(start.__ne__, reflog.split("\n")))
@@ -81,6 +89,13 @@ def made_since(
             made = [commit for commit in known if known[commit] in own]
         _describe(git, made, found, without_syncs=True)
     return found
+
+
+def _last_step_before(reflog: str, moment: float) -> str:
+    for step in reflog.split("\n"):
+        if int(step.partition("@{")[2].partition("}")[0] or 0) < int(moment):
+            return step
+    return ""
 
 
 def named_by(root: str | None, revision: str) -> Commits:

@@ -78,12 +78,14 @@ _FAILED = (
     rf"\d++ examples?, (?:{_SOME} failure|.{{0,60}} occurred outside of examples)|rspec \./\S++ # ",
     r"\d++ runs, \d++ assertions, (?!0 failures, 0 errors)\d++ failures",  # minitest
     r"Tests run: \d++, Failures: (?!0, Errors: 0)\d++, Errors: \d++, Skipped: \d++$",  # Maven
-    r"BUILD FAILURE$|Failed to execute goal |\[Help 1\] http",
-    r"BUILD FAILED in |FAILURE: Build (?:failed|completed) with ",  # Gradle
-    r"\d++ tests? completed, \d++ failed",
+    r"\d++ tests? completed, \d++ failed",  # Gradle
     r"Failed! ++- Failed: |Test Run Failed\.|Test run summary: Failed!|Build FAILED\.",  # dotnet
     rf"Test summary: total: \d++[,;] failed: {_SOME}|Build failed with \d",
-    # Task runners that do not name the task: npm, pnpm, yarn, turbo and tox.
+)
+# Task runners that do not name the task: Maven, Gradle, npm, pnpm, yarn, turbo and tox.
+_SOME_TASK_FAILED = (
+    r"BUILD FAILURE$|Failed to execute goal |\[Help 1\] http",
+    r"BUILD FAILED in |FAILURE: Build (?:failed|completed) with ",
     r"npm (?:ERR!|error) (?:Test failed|Lifecycle script|code ELIFECYCLE|command failed)",
     r"[ \u2009]?(?:ELIFECYCLE[ \u2009]|ERR_PNPM_RECURSIVE_(?:RUN_FIRST_)?FAIL)",
     r"error Command failed with exit code",
@@ -136,11 +138,12 @@ def without_colours(output: str) -> str:
     return re.sub(_COLOUR, "", output) if "\x1b" in output else output
 
 
-def has_passed(output: str, *, has_end: bool) -> bool | None:
+def has_passed(output: str, *, has_end: bool, is_alone: bool = True) -> bool | None:
     """Whether the tests passed, or None if the output does not tell.
 
     `has_end` says that the output reaches to the command's end, as it does through `tail` or `tee` and
     not through `head` or `grep`. Without it a failure can be seen, but a success cannot.
+    `is_alone` says that no other command, such as a linter, can have printed a failure.
     """
     text = _plain(output)
     if _last(_INTERRUPTED, text):
@@ -149,6 +152,10 @@ def has_passed(output: str, *, has_end: bool) -> bool | None:
     if any(re.search(_TEST_TASK, task) for task in failed_tasks) or _last(_TOO_LITTLE_COVERAGE, text):
         return False
     failure, success = _last(_FAILED, text), _last_success(text)
+    if task_failure := _last(_SOME_TASK_FAILED, text):
+        if not (is_alone or failure):
+            return None
+        failure = max(failure or task_failure, task_failure, key=re.Match.start)
     if failure:
         return None if success and _is_quoted(text, failure, success) else False
     one_failure = _last(_ONE_FAILED, text)

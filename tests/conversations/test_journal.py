@@ -2,8 +2,9 @@
 
 import json
 
-from loom_cli.conversations.journal import Journal, Origin
+from loom_cli.conversations.journal import Journal
 from loom_cli.conversations.local import Local
+from loom_cli.conversations.state import Origin
 
 RELEASED = [
     {"began": {"host": "claude", "user": "ann", "author": "bot", "process": "7:9", "run": None}},
@@ -39,7 +40,8 @@ def test_it_reads_what_the_last_release_wrote(root):
     assert (state.held_out, state.opening_due, state.last_start) == (False, True, None)
     assert (state.shown_to, state.searched_for) == ({"sub": {"pool"}}, {"sub": {"0badf00d"}})
     assert (state.ever_shown, state.aliases) == ({"old", "pool"}, {"an old note": "old"})
-    assert (run.checks, run.settings_stamp, run.check_results) == (["make test"], 5, {"make test": False})
+    result = run.check_results["make test"]
+    assert (run.checks, run.settings_stamp, result.passed, result.stands) == (["make test"], 5, False, True)
     assert (run.edited, run.named, run.commits, run.patches) == ({"/a.py"}, {"pool"}, ["abc"], ["def"])
 
 
@@ -56,13 +58,14 @@ def test_it_writes_what_the_last_release_reads(root):
     journal.record_shown("sub", ["pool"], {})
     journal.record_search("sub", "0badf00d")
     journal.set_checks(["make test"], 5)
-    journal.record_check("make test", False)
+    journal.record_check("make test", False, "/")
     journal.record_edits(["/a.py"])
     journal.record_named(["pool"])
     journal.record_commits(["abc"], ["def"])
     journal.end()
     written = [json.loads(line) for line in journal.local.read("chat.open").splitlines() if line]
     assert all(isinstance(entry.pop("at"), float) for entry in written)
+    assert (written[0]["began"].pop("project"), written[11].pop("tree")) == (None, "/")
     assert written == RELEASED
 
 
@@ -78,6 +81,7 @@ def test_a_resumed_conversation_keeps_its_notes_and_starts_a_new_run(root):
 
 def test_values_of_the_wrong_type_are_ignored(root):
     keys = {key for entry in RELEASED for key in entry}
+    keys |= {"folder", "unlogged", "caught_up", "how", "briefs", "tree", "task", "of_check", "fingerprint"}
     entries = [dict.fromkeys(keys, odd) for odd in (None, 7, "text", [[7]], {"host": []})]
     state = journal_of(root, entries).state
     assert (state.origin.host, state.ever_shown, state.aliases, state.run.edited) == (None, set(), {}, set())

@@ -1,8 +1,16 @@
 import pytest
 
 from loom_cli.conversations import shell
+from loom_cli.conversations.check_line import Ending, check_runs
 
 NOT_RUN = "not run"
+PASSED = "....\n4 passed in 0.12s\n"
+FAILED = "...F\n1 failed, 3 passed in 0.12s\n"
+
+
+def result_of(line, check, status=0, output=""):
+    run = next(check_runs(shell.steps_of(line), check), None)
+    return run.has_passed(Ending(status, output)) if run and not run.arguments else NOT_RUN
 
 
 @pytest.mark.parametrize(
@@ -33,6 +41,33 @@ NOT_RUN = "not run"
         ("make test && git push", 1, "", None),
         ("make test && echo fine", 2, "", False),
         ("make test && echo fine && git push", 1, "", None),
+        ("make test && make lint | tail -5", 0, "", True),
+        ("make test", 2, "make: *** No rule to make target 'test'.  Stop.", None),
+        ("make test", 2, "make: *** No rule to make target 'a.o', needed by 'test'.  Stop.", False),
+        ("set -o pipefail; make test | grep FAILED", 1, "", None),
+        ("set -o pipefail; make test | head -1", 141, "....", None),
+        ("make test", None, PASSED, True),
+        ("make test", None, FAILED, False),
+        ("make test 2>&1 | tail -30", 0, PASSED, True),
+        ("make test 2>&1 | tail -30", 0, FAILED, False),
+        ("make test |& tee log | tail", 0, PASSED, True),
+        ("make test | tail; echo $?", 0, FAILED + "0\n", False),
+        ("make test || true", 0, FAILED, False),
+        ("make test; git status | head", 0, PASSED, True),
+        ("make test > log 2>&1; tail -3 log", 0, PASSED, True),
+        ("make test > log 2>&1; grep passed log", 0, PASSED, None),
+        ("make test | grep passed", 0, PASSED, None),
+        ("make test | grep failed", 0, FAILED, False),
+        ("make test | head -2", 0, PASSED, None),
+        ("make test | head -50", 0, PASSED, True),
+        ("make fmt && make test | tail", 0, PASSED, True),
+        ("make lint && make test", 2, FAILED, False),
+        ("make lint && make test", 2, PASSED, None),
+        ("make lint && make test | tail", 2, "make: *** [Makefile:2: lint] Error 1", None),
+        ("npm run lint && make test | tail", 1, "npm error Lifecycle script `lint` failed", None),
+        ("npm run lint && make test | tail", 0, "npm error Lifecycle script `x` failed", False),
+        ("make test && git push", 1, PASSED, True),
+        ("make test | tail; pytest tests/test_one.py", 0, PASSED, None),
         ("make -j 4 test", 0, "", True),
         ("make test TEST=one", 0, "", NOT_RUN),
         ("make test-unit", 0, "", NOT_RUN),
@@ -48,9 +83,7 @@ NOT_RUN = "not run"
     ],
 )
 def test_what_a_line_says_of_the_check(line, status, output, expected):
-    steps = shell.steps_of(line)
-    place = shell.find_check(steps, "make test")
-    assert (shell.has_passed(steps, place, status, output) if place else NOT_RUN) == expected
+    assert result_of(line, "make test", status, output) == expected
 
 
 @pytest.mark.parametrize(
@@ -69,20 +102,52 @@ def test_what_a_line_says_of_the_check(line, status, output, expected):
         ("pytest --deselect=tests/a.py", "pytest", False),
         ("go test ./... -run=TestPool", "go test ./...", False),
         ("go test ./... -count=1", "go test ./...", True),
+        ("pytest -v --tb short tests", "pytest -q tests/", True),
+        ("pytest -m slow", "pytest", False),
+        ("cargo test -p core", "cargo test", False),
         ("npm run test", "npm test", True),
         ("npm run lint", "npm test", False),
         ("npx vitest run", "vitest run", True),
     ],
 )
 def test_other_ways_to_run_the_check(line, check, is_run):
-    assert bool(shell.find_check(shell.steps_of(line), check)) == is_run
+    assert (result_of(line, check) != NOT_RUN) == is_run
 
 
 def test_a_check_of_several_commands():
     check = "ruff check . && pytest -q"
-    steps = shell.steps_of(f"cd app && {check}")
-    assert shell.has_passed(steps, shell.find_check(steps, check), 1, "") is False
-    assert shell.find_check(shell.steps_of("ruff check . ; pytest -q"), check) is None
+    assert result_of(f"cd app && {check}", check, 1) is False
+    assert result_of("ruff check . ; pytest -q", check) == NOT_RUN
+    assert result_of(f"{check} | tail", check, 0, PASSED) is True
+    assert result_of("pytest && mypy | tail", "pytest && mypy", 0, PASSED) is None
+
+
+@pytest.mark.parametrize(
+    ("line", "folder"),
+    [
+        ("cd a && cd ../b; ls", "b"),
+        ("(cd a && pwd); ls", "."),
+        ("(cd a; (cd b; pwd); ls)", "a"),
+        ("HERE=$(cd a && pwd); ls", "."),
+        ('cd "$NOT_SET" && ls', None),
+        ("cd - && ls", None),
+    ],
+)
+def test_the_folder_of_a_command(tmp_path, line, folder):
+    assert shell.steps_of(line)[-1].folder_from(str(tmp_path)) == (folder and str(tmp_path / folder))
+
+
+@pytest.mark.parametrize(
+    ("line", "folders"),
+    [
+        ("git log --grep merge; git branch commit; echo git commit", []),
+        ("git -c a.b=c commit -m x", ["."]),
+        ("git -C a merge topic; cd b && git cherry-pick x", ["a", "b"]),
+    ],
+)
+def test_where_a_line_may_commit(tmp_path, line, folders):
+    found = shell.committing_folders(shell.steps_of(line), str(tmp_path))
+    assert found == [str(tmp_path / folder) for folder in folders]
 
 
 def test_the_files_that_a_line_reads(tmp_path):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from loom_cli import LoomError, Notebook, times
 from loom_cli.brief.answer import answer_in
-from loom_cli.conversations import naming, shell
+from loom_cli.conversations import check_line, naming, shell
 from loom_cli.embedding.passages import split_passages
 from loom_cli.git.note_merge import merge_note
 from loom_cli.git.text_merge import merge_text
@@ -142,8 +142,9 @@ def _records(text: str) -> None:
 
 def _shell(line: str) -> None:
     shell.files_read(steps := shell.steps_of(line), "missing")
-    if check := shell.find_check(steps, "make test"):
-        shell.has_passed(steps, check, 1, line)
+    shell.committing_folders(steps, "missing")
+    if run := next(check_line.check_runs(steps, "make test"), None):
+        run.has_passed(check_line.Ending(0, line))
     naming.named_in(line, "missing", {})
 
 
