@@ -1,4 +1,7 @@
-"""Updates the tally from changed record files, and counts again for the notes that they concern."""
+"""Updates the tally from changed record files, and counts again for the notes that they concern.
+
+Under a deadline, both steps stop in time, and the tally holds what is left for a later process.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +11,7 @@ from array import array
 from datetime import datetime
 from hashlib import blake2b
 
-from loom_cli.errors import LoomError, NotFoundError
+from loom_cli.errors import InvalidInputError, LoomError, NotFoundError
 from loom_cli.learning.counting import add_up, current_verdict
 from loom_cli.learning.credit import Evidence, lessons_from, shares
 from loom_cli.learning.record_files import pack_fault
@@ -16,6 +19,7 @@ from loom_cli.learning.records import (
     AnyRecord,
     Mark,
     Record,
+    Verdict,
     as_stored,
     folder_of,
     pack_lines,
@@ -26,6 +30,7 @@ from loom_cli.learning.records import (
 from loom_cli.learning.tally_view import record_name, verdicts_on
 from loom_cli.notes.moves import Moves
 from loom_cli.results import Reporter
+from loom_cli.workspace import deadline
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.cache import Database, to_blob
 from loom_cli.workspace.dot_loom import OUTCOMES
@@ -34,6 +39,7 @@ from loom_cli.workspace.snapshot import Changes
 # Older evidence than this has faded to nothing.
 _MOST_EVIDENCE = 500
 _FILES_AT_ONCE = 500
+_FEWEST_STEPS = 200
 
 
 def _digest(folder: str, text: bytes) -> int:
@@ -42,32 +48,80 @@ def _digest(folder: str, text: bytes) -> int:
 
 
 class Summing:
-    def __init__(self, db: Database, moves: Moves) -> None:
+    """For use within one transaction."""
+
+    def __init__(self, db: Database, moves: Moves, reporter: Reporter) -> None:
         self._db = db
         self._moves = moves
+        self._reporter = reporter
+        #: The notes to count again, and those among them whose marks have changed.
         self._keys: set[bytes] = set()
+        self._marked: set[bytes] = set()
         self._judged: set[bytes] = set()
+        self._steps = 0
 
-    def apply(self, changes: Changes, backend: Backend, reporter: Reporter) -> None:
-        db = self._db
+    def _has_time(self) -> bool:
+        """Asked before each step. The first few are always taken, so that the work ends some day."""
+        self._steps += 1
+        return self._steps <= _FEWEST_STEPS or deadline.seconds_left() > 0
+
+    def read(self, changes: Changes, backend: Backend) -> None:
+        """Take in the records of the changed files. The sums wait for `settle`."""
         # A record that only moved into a pack both leaves and arrives, and so changes no count.
-        left, arrived = self._forget(changes.removed + changes.changed), set[int]()
-        for path in reporter.track("Counting outcomes", changes.changed):
-            problem = self._read(backend, path, left, arrived)
-            if problem:
+        leaving = self._take_leaving() | self._forget(changes.removed + changes.changed)
+        arrived = set[int]()
+        for path in self._reporter.track("Counting outcomes", changes.changed):
+            try:
+                if not (self._has_time() and self._read(backend, path, leaving, arrived)):
+                    changes.put_off(path)
+            except NotFoundError:
+                continue
+            except LoomError as error:
                 changes.retry_later(path)
-                db.execute("INSERT INTO problems VALUES (?, ?)", (to_blob(path), to_blob(problem)))
-        if gone := left - arrived:
-            for (texts,) in db.execute("SELECT texts FROM files"):
-                gone.difference_update(array("q", texts))
-        for digest in gone:
+                self._db.execute("INSERT INTO problems VALUES (?, ?)", (to_blob(path), to_blob(str(error))))
+        self._keep_for_later(leaving - arrived)
+
+    def settle(self, *, has_read_all: bool = True) -> None:
+        """Drop the records that no file holds any more, and count again for the notes that need it.
+
+        While files are still to be read, most sums would be wasted. Disputes must not wait, though.
+        """
+        db = self._db
+        if has_read_all:
+            self._drop_leaving()
+        sql = "SELECT key FROM unsummed WHERE is_marked OR ? ORDER BY is_marked DESC, key"
+        keys = [key for (key,) in db.execute(sql, (has_read_all,))]
+        for key in self._reporter.track("Counting outcomes", keys):
+            self._sum_again(key)
+            db.execute("DELETE FROM unsummed WHERE key = ?", (key,))
+            if deadline.seconds_left() < 0:
+                break
+
+    def _take_leaving(self) -> set[int]:
+        stored = b"".join(texts for (texts,) in self._db.execute("SELECT texts FROM leaving"))
+        if stored:
+            self._db.execute("DELETE FROM leaving")
+        return set(array("q", stored))
+
+    def _drop_leaving(self) -> None:
+        db, gone = self._db, self._take_leaving()
+        for (texts,) in db.execute("SELECT texts FROM files") if gone else ():
+            gone.difference_update(array("q", texts))
+        while gone and self._has_time():
+            digest = gone.pop()
             (name,) = db.execute("SELECT record FROM texts WHERE digest = ?", (digest,)).fetchone()
             db.execute("DELETE FROM texts WHERE digest = ?", (digest,))
             if not db.execute("SELECT 1 FROM texts WHERE record = ?", (name,)).fetchone():
                 self._remove(name)
+        self._keep_for_later(gone)
+
+    def _keep_for_later(self, leaving: set[int]) -> None:
+        if leaving:
+            self._db.execute("INSERT INTO leaving VALUES (?)", (array("q", leaving).tobytes(),))
         self._judge_again()
-        for key in reporter.track("Counting outcomes", sorted(self._keys)):
-            self._sum_again(key)
+        self._db.executemany("INSERT OR IGNORE INTO unsummed VALUES (?, 0)", zip(self._keys))
+        self._db.executemany("REPLACE INTO unsummed VALUES (?, 1)", zip(self._marked))
+        self._keys, self._marked, self._judged = set(), set(), set()
 
     def _forget(self, files: list[str]) -> set[int]:
         """Returns the digests of the texts that these files held."""
@@ -84,32 +138,36 @@ class Summing:
                 db.execute(f"DELETE FROM {table} {among}", some)
         return set(held)
 
-    def _read(self, backend: Backend, path: str, known: set[int], arrived: set[int]) -> str | None:
-        """Add a file's records, and return what is wrong with it. `known` records are counted already."""
-        folder = folder_of(path) or OUTCOMES
-        try:
-            data = backend.read(path)
-            if path.endswith(".json"):
-                digests = [_digest(folder, data.rstrip(b"\r\n"))]
-                new = {digests[0]: parse_records(path, data)[0]}
-            else:
-                lines = {_digest(folder, line): (number, line) for number, line in pack_lines(data)}
-                digests = list(lines)
-                new = {one: parse_line(folder, *lines[one]) for one in digests if one not in known}
-        except LoomError as error:
-            return None if isinstance(error, NotFoundError) else str(error)
+    def _read(self, backend: Backend, path: str, leaving: set[int], arrived: set[int]) -> bool:
+        """Add a file's records, and return whether there was time for all. Raises what is wrong with it."""
+        folder, data = folder_of(path) or OUTCOMES, backend.read(path)
+        if path.endswith(".json"):
+            digests = [_digest(folder, data.rstrip(b"\r\n"))]
+            self._store(folder, digests[0], parse_records(path, data)[0])
+        else:
+            lines = {_digest(folder, line): (number, line) for number, line in pack_lines(data)}
+            digests = list(lines)
+            for digest in (digest for digest in digests if digest not in leaving):
+                if not self._has_time():
+                    return False
+                self._store(folder, digest, parse_line(folder, *lines[digest]))
+                # Until the pack has been read to its end, no file is known to hold this record.
+                leaving.add(digest)
         self._db.execute("INSERT INTO files VALUES (?, ?)", (to_blob(path), array("q", digests).tobytes()))
         arrived.update(digests)
-        for digest, record in new.items():
-            name, stored = record_name(type(record), record.id), json.dumps(as_stored(record))
-            self._db.execute("INSERT OR IGNORE INTO texts VALUES (?, ?)", (digest, name))
-            before = self._db.execute("SELECT data FROM records WHERE record = ?", (name,)).fetchone()
-            if before != (stored,):
-                if before:
-                    self._remove(name)
-                self._db.execute("INSERT INTO records VALUES (?, ?, ?, ?)", (name, folder, record.at, stored))
-                self._add(name, record)
-        return pack_fault(path, data)
+        if fault := pack_fault(path, data):
+            raise InvalidInputError(fault)
+        return True
+
+    def _store(self, folder: str, digest: int, record: AnyRecord) -> None:
+        name, stored = record_name(type(record), record.id), json.dumps(as_stored(record))
+        self._db.execute("INSERT OR IGNORE INTO texts VALUES (?, ?)", (digest, name))
+        before = self._db.execute("SELECT data FROM records WHERE record = ?", (name,)).fetchone()
+        if before != (stored,):
+            if before:
+                self._remove(name)
+            self._db.execute("INSERT INTO records VALUES (?, ?, ?, ?)", (name, folder, record.at, stored))
+            self._add(name, record)
 
     def _load(self, name: bytes) -> AnyRecord:
         folder, data = self._db.execute(
@@ -131,7 +189,7 @@ class Summing:
     def _add(self, name: bytes, record: AnyRecord) -> None:
         for key, share, data in self._uses(record):
             self._db.execute("INSERT INTO uses VALUES (?, ?, ?, ?, ?)", (key, name, record.at, share, data))
-            self._keys.add(key)
+            (self._marked if isinstance(record, Mark) else self._keys).add(key)
         if isinstance(record, Record):
             missed = json.dumps(record.missed) if record.missed else None
             row = name, record.at, to_blob(record.run or ""), record.success, len(record.notes), missed
@@ -141,7 +199,10 @@ class Summing:
                 self._db.execute("INSERT INTO shown VALUES (?, ?, ?)", (to_blob(shown), name, record.at))
         for subject in () if isinstance(record, Mark) else map(to_blob, record.subjects):
             self._db.execute("INSERT OR IGNORE INTO subjects VALUES (?, ?)", (subject, name))
-            self._judged.add(subject)
+        if isinstance(record, Record):  # A verdict may reach this clone before its run does.
+            self._judge(name, record, record.success)
+        elif isinstance(record, Verdict):
+            self._judged.update(map(to_blob, record.subjects))
 
     def _remove(self, name: bytes) -> None:
         record = self._load(name)
@@ -157,16 +218,19 @@ class Summing:
             self._db.execute(f"DELETE FROM {table} WHERE record = ?", (name,))
 
     def _judge_again(self) -> None:
-        """Give each run its current verdict. A verdict may reach this clone before its run does."""
+        """Give the runs whose verdicts have changed their current one."""
         sql = "SELECT record, success FROM subjects JOIN runs USING (record) WHERE subject = ?"
         runs = dict(row for subject in self._judged for row in self._db.execute(sql, (subject,)))
         for name, before in runs.items():
             run = self._load(name)
             assert isinstance(run, Record)
-            success = current_verdict(run, verdicts_on(self._db, run))
-            if success != before:
-                self._db.execute("UPDATE runs SET success = ? WHERE record = ?", (success, name))
-                self._keys.update(key for key, _, _ in self._uses(run))
+            self._judge(name, run, before)
+
+    def _judge(self, name: bytes, run: Record, before: bool | None) -> None:
+        success = current_verdict(run, verdicts_on(self._db, run))
+        if success != before:
+            self._db.execute("UPDATE runs SET success = ? WHERE record = ?", (success, name))
+            self._keys.update(key for key, _, _ in self._uses(run))
 
     def _sum_again(self, key: bytes) -> None:
         db = self._db

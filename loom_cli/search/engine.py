@@ -54,6 +54,8 @@ def find(source: Source, request: SearchRequest) -> Found:
     if request.boost:
         from loom_cli.search import learned
 
+        # Under a deadline the index goes first, since a search can do without the tally.
+        source.index.read(lambda _: None)
         recalled = learned.recall(source, request, compared.similar)
     terms, retrieved = source.index.read(lambda db: _retrieve(db, source, request, compared, recalled))
     taught = [Taught()] * len(retrieved)

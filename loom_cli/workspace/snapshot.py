@@ -36,8 +36,14 @@ class Watch(NamedTuple):
     select: Callable[[str, Mapping[str, Kind]], list[str]]
     #: Gives a number for a folder that changes when `enter` or `select` would choose differently there.
     rules: Callable[[str], int] = lambda _: 0
-    #: With more files than this, assume that they never change, and look only at new names.
+    #: With more files than this, assume that none is edited in place, and look only at changed folders.
     trust_above: int | None = None
+    #: Under a deadline, one scan takes on this many new files. Even to stamp more would use up the time.
+    new_at_a_time: int | None = None
+
+
+class UnfinishedError(StorageError):
+    """The deadline came before a cache was up to date. What was done is kept."""
 
 
 class _FolderScan(NamedTuple):
@@ -50,13 +56,22 @@ class _FolderScan(NamedTuple):
 class Changes:
     """The outcome of one scan."""
 
-    def __init__(self) -> None:
+    def __init__(self, room: int | None) -> None:
         self.changed: list[str] = []
         self.removed: list[str] = []
         self.skipped: list[Skipped] = []
         self._new: dict[str, _FolderScan | None] = {}
         self._old: dict[str, _FolderScan] = {}
         self._retry: list[str] = []
+        #: How many more new files the scan may take on, if there is a limit.
+        self._room = room
+        #: The files that wait for a later call. A folder that was not listed counts as one.
+        self._left = 0
+
+    def put_off(self, path: str) -> None:
+        """There is no time to finish this file."""
+        self.retry_later(path)
+        self._left += 1
 
     def retry_later(self, path: str) -> None:
         """Have the next scan report this file again, even if it does not change."""
@@ -104,13 +119,13 @@ def refresh(db: Database, backend: Backend, watch: Watch, apply: Callable[[Chang
         with transaction(db):
             if db.execute("PRAGMA data_version").fetchone() != version:
                 changes = _scan(db, backend, watch)
-            left = _apply_in_time(changes, apply)
+            _apply_in_time(changes, apply)
             changes._save(db)
-        if left:
-            raise StorageError(
-                f"There was no time to finish the index: {left:,} files are left, and the next call goes on."
-                + hint(" Any {} finishes it.", Command("search"))
-            )
+    if left := changes._left:
+        raise UnfinishedError(
+            f"There was no time to finish the index: {left:,} files are left, and the next call goes on."
+            + hint(" Any {} finishes it.", Command("search"))
+        )
     problems = db.execute("SELECT path, reason FROM problems ORDER BY path")
     return changes.skipped + [Skipped(from_blob(path), from_blob(reason)) for path, reason in problems]
 
@@ -128,8 +143,8 @@ def unsettle(db: Database, files: Iterable[str]) -> None:
             db.execute("REPLACE INTO stamps VALUES (?, ?)", (key, stamps.tobytes()))
 
 
-def _apply_in_time(changes: Changes, apply: Callable[[Changes], None]) -> int:
-    """Apply the changes until the deadline, if there is one. Returns how many files are left."""
+def _apply_in_time(changes: Changes, apply: Callable[[Changes], None]) -> None:
+    """Apply the changes until the deadline, if there is one."""
     waiting = changes.changed
     size = _FILES_AT_A_TIME if deadline.is_on() else len(waiting)
     while True:
@@ -139,8 +154,7 @@ def _apply_in_time(changes: Changes, apply: Callable[[Changes], None]) -> int:
         if not waiting or deadline.seconds_left() < 0:
             break
     for path in waiting:
-        changes.retry_later(path)
-    return len(waiting)
+        changes.put_off(path)
 
 
 def _split(names: bytes) -> list[str]:
@@ -148,7 +162,7 @@ def _split(names: bytes) -> list[str]:
 
 
 def _scan(db: Database, backend: Backend, watch: Watch) -> Changes:
-    changes = Changes()
+    changes = Changes(watch.new_at_a_time if deadline.is_on() else None)
     rows = db.execute("SELECT path, stamp, folders, names, stamps FROM folders JOIN stamps USING (path)")
     known = changes._old = {from_blob(path): _FolderScan(*rest) for path, *rest in rows}
     count = sum(len(folder.stamps) // 8 for folder in known.values())
@@ -163,7 +177,7 @@ def _scan(db: Database, backend: Backend, watch: Watch) -> Changes:
             changes.skipped.append(Skipped(path or ".", str(error)))
             continue
         unseen.discard(path)
-        waiting += [paths.join(path, name) for name in _split(folder.folders)]
+        waiting += [paths.join(path, name) for name in sorted(_split(folder.folders), reverse=True)]
     for path in unseen:
         changes._new[path] = None
         changes.removed += [paths.join(path, name) for name in _split(known[path].names)]
@@ -177,9 +191,13 @@ def _scan_folder(
     old_stamps = array("q", old.stamps)
     stamp = backend.folder_stamp(path)
     stamp = stamp and stamp ^ watch.rules(path)
-    if stamp and stamp == old.stamp:
-        if trusting and not _has_unsettled(old.stamps):
-            return old
+    is_same_folder = bool(stamp) and stamp == old.stamp
+    if is_same_folder and trusting and not _has_unsettled(old.stamps):
+        return old
+    if changes._room == 0:
+        changes._left += old_stamps.count(UNSETTLED) or 1
+        return old
+    if is_same_folder:
         folders, listed = old.folders, old.names
         names = _split(listed)
     else:
@@ -195,9 +213,14 @@ def _scan_folder(
         by_name = dict(zip(_split(old.names), old_stamps, strict=True))
         before = array("q", [by_name.pop(name, UNSETTLED) for name in names])
         changes.removed += [paths.join(path, name) for name in by_name]
-    if trusting:
-        fresh = iter(backend.stamps(path, [name for name, was in zip(names, before, strict=True) if not was]))
-        stamps = array("q", [was or next(fresh) for was in before])
+    put_off = _beyond_room(before, changes)
+    # A file cannot be replaced without a change to its folder.
+    is_trusted = trusting and is_same_folder
+    if put_off or is_trusted:
+        wanted = [at for at, was in enumerate(before) if not (is_trusted if was else at in put_off)]
+        stamps = array("q", before)
+        for at, now in zip(wanted, backend.stamps(path, [names[at] for at in wanted]), strict=True):
+            stamps[at] = now
     else:
         stamps = array("q", backend.stamps(path, names))
     folder = _FolderScan(stamp, folders, listed, stamps.tobytes())
@@ -205,10 +228,23 @@ def _scan_folder(
     if unsettled:
         # Make every unsettled file compare as changed, even if it was unsettled before too.
         before = array("q", [was if now else 1 for was, now in zip(before, stamps, strict=True)])
+        for at in put_off:
+            before[at] = UNSETTLED
     if unsettled or folder != old:
         changes._new[path] = folder
         changes.changed += [paths.join(path, name) for name in compress(names, map(ne, stamps, before))]
     return folder
+
+
+def _beyond_room(before: array[int], changes: Changes) -> set[int]:
+    """The places of those of a folder's new files that this scan has no room for."""
+    if changes._room is None:
+        return set()
+    new = [at for at, was in enumerate(before) if not was]
+    put_off = set(new[changes._room :])
+    changes._room -= len(new) - len(put_off)
+    changes._left += len(put_off)
+    return put_off
 
 
 def _has_unsettled(stamps: bytes) -> bool:

@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import threading
+import time
 
 import pytest
 from conversations.chat import Chat
@@ -93,6 +94,22 @@ def test_counts_follow_the_files(disk, root, monkeypatch, many):
     assert (counts(disk, "n"), len(disk.list().skipped)) == ((1, 1), 1)
     other.write_text(good.replace("true", "false"))
     assert (counts(disk, "n"), disk.list().skipped) == ((2, 1), [])
+
+
+@pytest.mark.parametrize("way", ["moved over", "deleted and written"])
+def test_counts_follow_a_replaced_record_among_many(disk, root, monkeypatch, way):
+    monkeypatch.setattr(tally, "_CHECKED_RECORDS", 0)
+    disk.attribute(True, disk.write("Title", slug="n").slug)
+    time.sleep(0.1)  # A file that has only just changed is always read again.
+    assert counts(disk, "n") == (1, 1)
+    (record,) = root.glob(".loom/outcomes/*/*.json")
+    (changed := root / "changed").write_text(record.read_text().replace("true", "false"))
+    if way == "moved over":
+        changed.replace(record)
+    else:
+        record.unlink()
+        record.write_text(changed.read_text())
+    assert counts(disk, "n") == (1, 0)
 
 
 def test_each_thread_and_task_has_its_own_run(nb):

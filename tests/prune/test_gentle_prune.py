@@ -110,3 +110,18 @@ def test_prune_counts_marks_as_read_does(nb):
     assert (nb.read("pool").helpful_count, reason()) == (1, "it helped in 1 of 1 uses")
     nb.mark("pool", "wrong")
     assert (nb.read("pool").helpful_count, reason()) == (0, "it is old and was never cited")
+
+
+@pytest.mark.parametrize(("last", "helpful"), [("current", 3), ("wrong", 0)])
+def test_marks_count_as_they_do_for_read(nb, last, helpful):
+    with days_ago(400):
+        nb.write("Title", slug="n")
+        for _ in range(3):
+            with nb.run() as run:
+                nb.mark("n", "helpful")
+                run.attribute(False, [])
+    with days_ago(399):
+        nb.mark("n", last)
+    note, (reason,) = nb.read("n"), nb.prune(older_than="30d", min_success_count=1, dry_run=True).reasons
+    assert (note.helpful_count, reason.action) == (helpful, "keep" if helpful else "delete")
+    assert f"helped in {helpful} of {helpful + note.cited_count}" in reason.reason
