@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from loom_cli import limits
-from loom_cli.errors import InvalidInputError, LoomError, NotFoundError, PathAccessError
+from loom_cli.errors import GitError, InvalidInputError, LoomError, NotFoundError, PathAccessError
 from loom_cli.hints import Command, hint
 from loom_cli.notes.editors import Templates
 from loom_cli.notes.feed import NoteChanges
@@ -21,12 +21,15 @@ from loom_cli.secrets.guard import Guard
 from loom_cli.workspace import dot_loom, paths
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.config import Config, load_config
+from loom_cli.workspace.discovery import home_of
 
 if TYPE_CHECKING:
     from loom_cli.embedding.embedders import Embedder
     from loom_cli.embedding.semantic import Semantic
     from loom_cli.embedding.vectors import Vectors
     from loom_cli.index.index import Index
+    from loom_cli.learning.gate import Gate
+    from loom_cli.learning.prompt_log import PromptLog
     from loom_cli.learning.run_logs import RunLogs
     from loom_cli.learning.tally import Tally
     from loom_cli.notes.parts import Lines
@@ -47,6 +50,7 @@ class Partition:
             config.ignore,
             Guard(config.secrets, self.reporter.warn),
             [self._tell_vectors, self._tell_index],
+            self._take_back,
         )
 
     @cached_property
@@ -65,7 +69,23 @@ class Partition:
     def runs(self) -> RunLogs:
         from loom_cli.learning.run_logs import RunLogs
 
-        return RunLogs(self.backend)
+        return RunLogs(self.backend, self.gate)
+
+    @property
+    def prompts(self) -> PromptLog:
+        from loom_cli.learning.prompt_log import PromptLog
+
+        # Prompts are logged where conversations are, so that all work trees know of them.
+        root = self.storage.backend.root
+        home = self.storage.copy_at(root and home_of(root)) or self.storage
+        return PromptLog(home.backend.partition(self.folder))
+
+    def gate(self) -> Gate:
+        """What may be shared, for one operation."""
+        from loom_cli.learning.gate import Gate
+        from loom_cli.search.background import is_everyday
+
+        return Gate(self.store, lambda: self.index.reading(), is_everyday, self.prompts)
 
     @cached_property
     def vectors(self) -> Vectors:
@@ -183,8 +203,11 @@ class Partition:
 
             Staleness(self.tally.view(), self.store).add_to([note])
 
+    def has_marks(self) -> bool:
+        return any(map(self.backend.kind, (dot_loom.MARKS, dot_loom.private_twin(dot_loom.MARKS))))
+
     def warn_of_doubts(self, note: NoteFile, shown: Note) -> None:
-        if note.ties or self.backend.kind(dot_loom.MARKS):  # Otherwise a plain read need not load SQLite.
+        if note.ties or self.has_marks():  # Otherwise a plain read need not load SQLite.
             found = self.with_counts(note, shown)
             shown.about, shown.stale, shown.stale_because = found.about, found.stale, found.stale_because
             doubts = found.doubts
@@ -214,6 +237,11 @@ class Partition:
             )
         if changes.removed:
             self.vectors.forget(changes.removed)
+
+    def _take_back(self) -> None:
+        """A private note may have been used before it was ignored, or under a slug that is not."""
+        with suppress(GitError):
+            self.gate().take_back()
 
     def _tell_index(self, changes: NoteChanges) -> None:
         if changes.removed:  # Most changes delete nothing, and so need not load SQLite.

@@ -11,13 +11,14 @@ from contextlib import contextmanager
 from loom_cli.brief.builder import Brief, BriefBuilder, BriefRequest
 from loom_cli.brief.wording import Shell
 from loom_cli.conversations.conversation import Conversation, locked
-from loom_cli.conversations.privacy import words_held
 from loom_cli.conversations.state import MAIN_AGENT
 from loom_cli.errors import StorageError
 from loom_cli.hosts.host import Host
 from loom_cli.hosts.skill import instructions
 from loom_cli.index.catalogue import tied_notes
 from loom_cli.index.filters import Condition
+from loom_cli.index.holders import Holders
+from loom_cli.learning.gate import words_held
 from loom_cli.learning.records import AT_START
 from loom_cli.notes.layout import short_slug
 from loom_cli.notes.model import ListedNote
@@ -79,6 +80,8 @@ class HookBriefs:
         return last_source == source and time.time() - at < _REPEAT_SECONDS
 
     def for_prompt(self, prompt: str, agent: str) -> str:
+        if prompt.strip() and not self._partition.config.record_prompts:
+            self._partition.prompts.add(prompt)
         prompt = _storable(ends_of(prompt, _END_CHARS, _END_CHARS))
         digest = f"{zlib.crc32(prompt.encode()):08x}"
         journal, parts = self._journal, []
@@ -156,7 +159,7 @@ class HookBriefs:
             if builder.found_nothing:
                 current.log_miss(self._partition, builder.task)
         elif builder.matches:
-            words = words_held(weighed_part(builder.task), builder.index)
+            words = words_held(weighed_part(builder.task), Holders(self._partition.store, builder.index))
             if words:
                 current.log_search(self._partition, words, builder.matches)
         return self._deliver(builder, brief, agent, "prompt")

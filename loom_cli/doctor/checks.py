@@ -24,9 +24,10 @@ from loom_cli.notes import git_state
 from loom_cli.notes.changes import Author, Update
 from loom_cli.notes.editors import Templates
 from loom_cli.notes.history import belongs_to
-from loom_cli.notes.layout import SUFFIX, SUFFIXES, history_folder, slug_at, slug_of_history
+from loom_cli.notes.layout import SUFFIX, SUFFIXES, slug_at, slug_of_history
 from loom_cli.notes.model import NoteFile
 from loom_cli.notes.moves import Moves
+from loom_cli.notes.privacy import private_slugs
 from loom_cli.partition import Partition
 from loom_cli.results import Problem, Skipped
 from loom_cli.workspace import config, dot_loom, paths
@@ -78,6 +79,7 @@ class Inspection:
         self._summaries: dict[str, _NoteSummary] = {}
         self._slugs_by_id: dict[str, list[str]] = {}
         self._history_folders: list[str] = []
+        self._has_taken_back = False
 
     def tie_states(self) -> Iterator[FoundProblem]:
         yield from self._notes()
@@ -102,8 +104,17 @@ class Inspection:
             yield _error(
                 path, reason if reason.endswith(".") else reason + ". Mend it, or restore it from git."
             )
+        with suppress(GitError):  # `_settings` reports that.
+            for path in self._partition.gate().exposed_files():
+                cause = "it tells of a note that git now ignores, and the next commit would take it."
+                yield _warning(path, cause + _RUN_FIX, self._take_back)
         if not self._partition.folder:
             yield from self._settings()
+
+    def _take_back(self) -> None:
+        if not self._has_taken_back:
+            self._partition.gate().take_back()
+            self._has_taken_back = True
 
     def _notes(self) -> Iterator[FoundProblem]:
         moves = Moves(self._backend)
@@ -252,8 +263,10 @@ class Inspection:
                 yield _warning(folder, "this history belongs to no note. Move it to its note, or delete it.")
 
     def _move_revisions(self, files: list[str], slug: str) -> None:
-        for path in files:
-            target, data = f"{history_folder(slug)}/{paths.split(path)[1]}", self._backend.read(path)
+        places = self._store.history.places_at(slug, files, bool(private_slugs(self._backend, [slug])))
+        self._store.history.make_room_for(places)
+        for target, path in places.items():
+            data = self._backend.read(path)
             if self._backend.kind(target) is None:
                 self._backend.write({target: data}, mode_of=path)
             if self._backend.read(target) == data:

@@ -9,7 +9,6 @@ from functools import cached_property
 from loom_cli.git.side import RepoPaths
 from loom_cli.git.trees import Objects, Tree
 from loom_cli.notes import editors, git_state
-from loom_cli.workspace.disk import DiskBackend
 from loom_cli.workspace.gitcmd import Git, nul_joined
 
 # Unlike `git add`, this command also adds ignored files.
@@ -19,17 +18,15 @@ _ADDING = "update-index", "--add", "--remove", "--replace", "-z", "--stdin"
 class Staging:
     """The changes in the notebook that a sync commits.
 
-    Left out are editors' private state, submodules, and files that would reveal an ignored note.
+    Left out are editors' private state and submodules.
     loom's bookkeeping is included even if git ignores it.
     """
 
-    def __init__(
-        self, objects: Objects, repo_paths: RepoPaths, disk: DiskBackend, ignored: git_state.Ignored
-    ) -> None:
+    def __init__(self, objects: Objects, repo_paths: RepoPaths, ignored: git_state.Ignored) -> None:
         self._objects, self._git = objects, objects.git
         self.left_out = ignored.content
         prefix = repo_paths.prefix
-        self._here = here = Git(os.path.join(self._git.folder, prefix))
+        self._here = Git(os.path.join(self._git.folder, prefix))
         # `git add` misreads an exclusion unless it starts with the same folder as the included pathspec.
         self._exclude_prefix = ":(top,exclude,glob)" + _escaped(prefix)
         self._pathspecs = [f":(top,literal){prefix}" if prefix else ":/"]
@@ -41,8 +38,7 @@ class Staging:
         backups = {path: editors.dendron_backups(path, self._is_file) for _, path in found}
         self._backups = set(filter(None, backups.values()))
         new = [path for state, path in found if state == "?" and not backups[path]]
-        private = git_state.traces_of_ignored_notes(here, disk, new)
-        self._new = [path for path in new if path not in private] + ignored.bookkeeping
+        self._new = new + ignored.bookkeeping
         self.changed_inside = [path for state, path in found if state != "?" and not backups[path]]
         self.changed_inside += self._new
         self.changed = [prefix + path for path in self.changed_inside]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import random
+import re
 import time
 from collections.abc import Callable, Container, Iterator
 from contextlib import ExitStack, contextmanager
@@ -52,7 +53,7 @@ class Sync:
 
     def __init__(self, root: Partition, author: str, message: str | None) -> None:
         self._root = root
-        self._message = message or f"{SYNC_SUBJECT}\n\nSynced by {author}."
+        self._message = _shareable(root, message) if message else f"{SYNC_SUBJECT}\n\nSynced by {author}."
         self._here = here = driver.open_repository(root.backend)
         self._disk = DiskBackend(here.folder)
         self._git_folder = here.text("rev-parse", "--absolute-git-dir")
@@ -210,8 +211,14 @@ class Sync:
 
     def _staging(self) -> Staging:
         self._check_still_on_branch()
+        staging = self._changes()
+        folders = {paths.split_partition(path)[0] for path in staging.changed_inside}
+        taken_back = [self._root.storage.partition(folder).gate().take_back() for folder in folders]
+        return self._changes() if any(taken_back) else staging
+
+    def _changes(self) -> Staging:
         ignored = git_state.ignored_files(self._here, self._root.store.layout)
-        return Staging(self._objects, self._repo_paths, self._disk, ignored)
+        return Staging(self._objects, self._repo_paths, ignored)
 
     def _stamps(self, files: list[str]) -> set[tuple[str, int]]:
         stamps = zip(files, self._disk.stamps("", files), strict=True)
@@ -311,6 +318,16 @@ class Sync:
             self._root.reporter.warn(warning)
         if merge.conflicts:
             raise markers.unsettled(merge.conflicts)
+
+
+def _shareable(root: Partition, message: str) -> str:
+    # The type of a conventional commit gives nothing away, and a hook may refuse a message without one.
+    kind = re.match(r"(?:(?:feat|fix|docs|chore|refactor|style|perf|test|build|ci|revert)!?:\s+)?", message)
+    start = kind.end() if kind else 0
+    shared = message[:start] + root.gate().text(message[start:])
+    if shared != message:
+        root.reporter.warn(f'The message is "{shared}": only a private note or a prompt held the rest.')
+    return shared
 
 
 def _pull_command(place: RemoteBranch) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 
 from loom_cli import times
 from loom_cli.errors import LoomError, NotFoundError
-from loom_cli.learning.records import FOLDERS, AnyRecord, parse_records
+from loom_cli.learning.records import FOLDERS, PRIVATE_FOLDERS, AnyRecord, as_stored, parse_records
 from loom_cli.notes.document import content_hash
 from loom_cli.results import Reporter, Skipped
 from loom_cli.workspace import dot_loom, paths
@@ -50,7 +50,7 @@ def read_records(
     """Every record by the path of its file, straight from the files. `known` files are passed over."""
     found = {
         folder: [name for name in sorted(record_names(folder, entries)) if f"{folder}/{name}" not in known]
-        for top in FOLDERS
+        for top in (*FOLDERS, *PRIVATE_FOLDERS)
         for folder, entries in backend.walk(top, lambda _: True, skipped)
     }
     records = {}
@@ -69,6 +69,14 @@ def read_records(
             except LoomError as error:
                 skipped.append(Skipped(path, str(error)))
     return records
+
+
+def rewritten(path: str, records: list[AnyRecord]) -> dict[str, bytes]:
+    """The file, if any, that holds these records in place of the one at `path`."""
+    data = b"".join(dump_object(as_stored(record)) for record in records)
+    if path.endswith(".jsonl"):
+        path = f"{paths.split(path)[0]}/pack-{content_hash(data)}.jsonl"
+    return {path: data} if records else {}
 
 
 def pack_old_months(backend: Backend, files: Iterable[str], may_replace: Callable[[list[str]], bool]) -> int:

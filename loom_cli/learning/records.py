@@ -10,11 +10,13 @@ from loom_cli.errors import InvalidInputError
 from loom_cli.notes.counts import note_key
 from loom_cli.notes.moves import Moves
 from loom_cli.workspace import paths
-from loom_cli.workspace.dot_loom import MARKS, OUTCOMES, PENDING, VERDICTS
+from loom_cli.workspace.dot_loom import FOLDER, MARKS, OUTCOMES, PENDING, PRIVATE, VERDICTS, private_twin
 from loom_cli.workspace.jsonfile import dump_object, parse_object
 from loom_cli.workspace.text import TextFile
 
 FOLDERS = (OUTCOMES, PENDING, VERDICTS, MARKS)
+#: Where this clone keeps the whole of each record that git gets only in part, or not at all.
+PRIVATE_FOLDERS = tuple(map(private_twin, FOLDERS))
 
 # How a run used a note, from the weakest evidence to the strongest.
 USES = SHOWN, OPENED, NAMED, MARKED = "shown", "opened", "named", "marked"
@@ -25,6 +27,8 @@ MARK_KINDS = HELPFUL, WRONG, CURRENT = "helpful", "wrong", "current"
 MENDED = "mended"
 # What a note is shown `on` when it is pinned, and comes at the start of a conversation.
 AT_START = "start"
+# What the shared part of a record lacks: private notes that the run used, or only some words or names.
+NOTES, WORDS = "notes", "words"
 
 
 class Citation(NamedTuple):
@@ -73,6 +77,8 @@ class Record(NamedTuple):
     hook_chars: int | None = None
     #: The slugs of the notes that it wrote or changed.
     written: Sequence[str] = ()
+    #: Set if this is only the shared part of a record: NOTES or WORDS.
+    withheld: str | None = None
 
     @property
     def path(self) -> str:
@@ -136,6 +142,8 @@ class Mark(NamedTuple):
     about: Sequence[str] = ()
     #: For `mended`: the digest of the body before.
     mended_from: str | None = None
+    #: WORDS if this is only the shared part of a mark.
+    withheld: str | None = None
 
     @property
     def is_use(self) -> bool:
@@ -153,6 +161,11 @@ class Mark(NamedTuple):
 AnyRecord = Record | Verdict | Mark
 
 
+def is_abridged(record: AnyRecord) -> bool:
+    """Whether it is only the shared part of a record. Where the whole is at hand, that counts instead."""
+    return not isinstance(record, Verdict) and record.withheld is not None
+
+
 def _key(note_id: str | None, slug: str, at: str, moves: Moves) -> str:
     return note_key(note_id, slug if note_id else moves.follow(slug, at))
 
@@ -162,7 +175,8 @@ def record_path(folder: str, record_id: str, at: str) -> str:
 
 
 def folder_of(path: str) -> str | None:
-    """Which of the folders of records a path in a partition is in."""
+    """Which of the folders of records a path in a partition is in, or is the private twin of."""
+    path = FOLDER + path.removeprefix(PRIVATE) if path.startswith(PRIVATE + "/") else path
     folder = "/".join(path.split("/", 2)[:2])
     return folder if folder in FOLDERS else None
 
@@ -233,6 +247,7 @@ def record_from(folder: str, stored: Mapping[str, Any]) -> AnyRecord:
         shown=_shown(stored.get("shown")),
         hook_chars=chars if type(chars) is int and 0 < chars < 2**40 else None,
         written=_texts(stored, "written"),
+        withheld=_text(stored, "withheld"),
     )
 
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import repeat
 from types import NoneType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from loom_cli import times
-from loom_cli.errors import GitError, InvalidInputError
+from loom_cli.errors import InvalidInputError
 from loom_cli.learning.records import (
     AT_START,
     MARKED,
@@ -20,18 +20,19 @@ from loom_cli.learning.records import (
     Citation,
     Record,
     Shown,
-    as_file,
     parse_records,
     record_path,
 )
 from loom_cli.notes.counts import note_key
-from loom_cli.notes.layout import file_of
 from loom_cli.notes.moves import Moves
 from loom_cli.notes.store import now
 from loom_cli.workspace import dot_loom, paths
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.dot_loom import OUTCOMES, PENDING
 from loom_cli.workspace.jsonfile import dump_object, parse_object
+
+if TYPE_CHECKING:
+    from loom_cli.learning.gate import Gate
 
 OPEN_DAYS = 7
 KEPT_DAYS = 90
@@ -46,6 +47,7 @@ _SHAPES = (
     {"query": str, "found": list, "matches": list},
     {"began": dict},
     {"missed": str},
+    {"private": list},
     {"holdout": bool},
     {"shown": list, "on": str, "chars": int, "at": str},
     {"written": list, "at": str},
@@ -69,8 +71,9 @@ class RunLogs:
     They have a lock of their own, so that reading a note seldom waits for a writer.
     """
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, gate: Callable[[], Gate]) -> None:
         self._backend = backend
+        self._gate = gate
 
     @staticmethod
     def _path(run_id: str) -> str:
@@ -117,6 +120,10 @@ class RunLogs:
     def log_written(self, run_id: str, note_id: str | None, slug: str) -> None:
         self._append(run_id, {"written": [(note_id, slug)], "at": now()})
 
+    def log_private(self, run_id: str, slugs: set[str]) -> None:
+        if slugs:
+            self._append(run_id, {"private": sorted(slugs)})
+
     def log_miss(self, run_id: str, query: str) -> None:
         self._append(run_id, {"missed": query})
 
@@ -149,6 +156,9 @@ class RunLogs:
     def beginning(self, run_id: str) -> dict[str, str]:
         """Where the work trees stood when the run began."""
         return next((entry["began"] for entry in self._entries(self._path(run_id)) if "began" in entry), {})
+
+    def slugs_found(self, run_id: str) -> dict[str, set[str]]:
+        return _slugs_found(self._entries(self._path(run_id)))
 
     def query_that_showed(self, run_id: str, note: Seen) -> str | None:
         shown = _searches(self._entries(self._path(run_id))).get(note_key(note.id, note.slug))
@@ -192,7 +202,9 @@ class RunLogs:
             if notes or is_baseline:
                 if draft.run:
                     self._append(draft.run, {"closing": record.id, "at": record.at}, flush=True)
-                self._backend.write(as_file(record))
+                gate = self._gate()
+                gate.take_as_private(slug for entry in entries for slug in entry.get("private", ()))
+                gate.publish(record, _slugs_found(entries))
             if draft.run:
                 self.discard(draft.run)
         return [note.slug for note in counted + notes]
@@ -203,28 +215,8 @@ class RunLogs:
         for note_id, slug, entry in self._named_under("shown", entries):
             shown.setdefault(slug, Shown(note_id, slug, entry["on"]))
         written = list(dict.fromkeys(slug for _, slug, _ in self._named_under("written", entries)))
-        private = self._ignored_by_git({*shown, *written})
-        return record._replace(
-            shown=[note for note in shown.values() if note.slug not in private],
-            hook_chars=sum(entry.get("chars", 0) for entry in entries) or None,
-            written=[slug for slug in written if slug not in private],
-        )
-
-    def _ignored_by_git(self, slugs: set[str]) -> set[str]:
-        """A record reaches git, so it must not name these. If git cannot tell, that is all of them."""
-        if not slugs:
-            return set()
-        from loom_cli.notes import git_state
-        from loom_cli.workspace.gitcmd import ignored_among
-
-        files = {file_of(self._backend, slug): slug for slug in slugs}
-        try:
-            git = git_state.repository_of(self._backend)
-            ignored = ignored_among(git, [*files, dot_loom.OUTCOMES + "/any.json"]) if git else set()
-        except GitError:
-            return slugs
-        are_records_shared = ignored <= files.keys()
-        return {files[path] for path in ignored} if are_records_shared else set()
+        chars = sum(entry.get("chars", 0) for entry in entries)
+        return record._replace(shown=list(shown.values()), hook_chars=chars or None, written=written)
 
     def _named_under(self, key: str, entries: Iterable[LogEntry]) -> list[tuple[str | None, str, LogEntry]]:
         """The id and present slug of each note that entries list under a key, with its entry."""
@@ -238,6 +230,7 @@ class RunLogs:
         for folder in (OUTCOMES, PENDING):
             path = record_path(folder, record_id, at)
             if data := self._backend.read_optional(path):
+                data = self._backend.read_optional(dot_loom.private_twin(path)) or data
                 return next(one for one in parse_records(path, data) if isinstance(one, Record))
         return None
 
@@ -291,9 +284,19 @@ def _is_sound(entry: LogEntry) -> bool:
         )
         and entry.get("how", OPENED) in (*USES, REJECTED)
         and all(isinstance(version, str | None) for version in entry.get("versions", ()))
+        and all(isinstance(slug, str) for slug in entry.get("private", ()))
         and all(isinstance(match, float | int) for match in entry.get("matches", ()))
         and all(isinstance(position, str) for position in entry.get("began", {}).values())
     )
+
+
+def _slugs_found(entries: Iterable[LogEntry]) -> dict[str, set[str]]:
+    """By query, the slugs that it returned."""
+    found: dict[str, set[str]] = {}
+    for entry in entries:
+        if "query" in entry:
+            found.setdefault(entry["query"], set()).update(slug for _, slug in entry["found"])
+    return found
 
 
 def _searches(entries: Iterable[LogEntry]) -> dict[str, dict[str, float | None]]:

@@ -16,12 +16,14 @@ from loom_cli.learning.counting import add_up, current_verdict
 from loom_cli.learning.credit import Evidence, lessons_from, shares
 from loom_cli.learning.record_files import pack_fault
 from loom_cli.learning.records import (
+    NOTES,
     AnyRecord,
     Mark,
     Record,
     Verdict,
     as_stored,
     folder_of,
+    is_abridged,
     pack_lines,
     parse_line,
     parse_records,
@@ -163,6 +165,8 @@ class Summing:
         name, stored = record_name(type(record), record.id), json.dumps(as_stored(record))
         self._db.execute("INSERT OR IGNORE INTO texts VALUES (?, ?)", (digest, name))
         before = self._db.execute("SELECT data FROM records WHERE record = ?", (name,)).fetchone()
+        if before and is_abridged(record) and not is_abridged(self._load(name)):
+            return
         if before != (stored,):
             if before:
                 self._remove(name)
@@ -192,7 +196,8 @@ class Summing:
             (self._marked if isinstance(record, Mark) else self._keys).add(key)
         if isinstance(record, Record):
             missed = json.dumps(record.missed) if record.missed else None
-            row = name, record.at, to_blob(record.run or ""), record.success, len(record.notes), missed
+            used = len(record.notes) + (record.withheld == NOTES)
+            row = name, record.at, to_blob(record.run or ""), record.success, used, missed
             hooks = record.holdout, record.hook_chars, record.was_shown_notes
             self._db.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, *hooks))
             for shown in record.keys_shown(self._moves):

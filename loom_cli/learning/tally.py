@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from loom_cli.learning.record_files import record_names
-from loom_cli.learning.records import FOLDERS, folder_of
+from loom_cli.learning.records import FOLDERS, PRIVATE_FOLDERS, folder_of
 from loom_cli.learning.tally_view import TallyView
 from loom_cli.notes.moves import Moves
 from loom_cli.results import Reporter, Skipped
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from loom_cli.learning.summing import Summing
 
 # Raise this when the tables, the analyser or the sharing of credit change.
-_VERSION = 10
+_VERSION = 11
 # A record is named by its type and id. Users' text is kept as a blob or in JSON, since it may not be UTF-8.
 # `files` holds the digests of each file's records, so that packing known records needs no parsing.
 # `leaving` holds the digests that may be in no file now, and `unsummed` the notes whose sums are out of date.
@@ -66,7 +66,7 @@ class Tally:
         self._cache = Cache(backend, dot_loom.TALLY, _VERSION, _SCHEMA)
 
     def view(self) -> TallyView:
-        has_records = any(map(self._backend.kind, FOLDERS))
+        has_records = any(map(self._backend.kind, (*FOLDERS, *PRIVATE_FOLDERS)))
         return TallyView(snapshot.Reading(self._cache, self._refresh) if has_records else None)
 
     def _refresh(self, db: Database) -> list[Skipped]:
@@ -103,12 +103,15 @@ class Tally:
             record_names,
             trust_above=_CHECKED_RECORDS,
             new_at_a_time=_NEW_AT_A_TIME,
+            also=(dot_loom.PRIVATE,),
         )
         try:
             skipped = snapshot.refresh(db, self._backend, watch, partial(self._apply, db, moves))
         except snapshot.UnfinishedError:
             self._settle(db, moves, has_read_all=False)
             raise
+        if db.execute("SELECT digest FROM moves").fetchone() == (None,):
+            return self._update(db)
         self._settle(db, moves, has_read_all=True)
         return moves.skipped + skipped
 
@@ -125,7 +128,10 @@ class Tally:
         return moves
 
     def _apply(self, db: Database, moves: Moves, changes: snapshot.Changes) -> None:
-        if changes.changed or changes.removed:
+        if any(path.startswith(dot_loom.PRIVATE) for path in changes.removed):
+            # The shared part of a private twin was passed over, so everything is counted again.
+            db.execute("UPDATE moves SET digest = NULL")
+        elif changes.changed or changes.removed:
             summing = self._summing(db, moves)
             summing.read(changes, self._backend)
             if not deadline.is_on():  # These are all the changes, so one transaction does.

@@ -13,11 +13,12 @@ from loom_cli.notes.counts import note_keys
 from loom_cli.notes.layout import SUFFIX, suffix_of
 from loom_cli.notes.links import find_links
 from loom_cli.notes.ownership import Actor
+from loom_cli.notes.privacy import private_slugs
 from loom_cli.notes.store import now
 from loom_cli.partition import Partition
 from loom_cli.results import Result, Skipped
 from loom_cli.runs.marks import carry_disputes
-from loom_cli.workspace import dot_loom, paths
+from loom_cli.workspace import paths
 from loom_cli.workspace.locks import turns
 from loom_cli.workspace.text import clean_text
 
@@ -83,11 +84,17 @@ def finish_mending(partition: Partition, result: MoveResult | None = None) -> No
 
 def _mend_all(partition: Partition, mending: Mending, result: MoveResult, *, is_resumed: bool) -> None:
     store, is_unfinished = partition.store, False
-    has_marks = mending.plan and store.backend.kind(dot_loom.MARKS)
+    has_marks = mending.plan and partition.has_marks()
     disputed = set(partition.tally.view().disputed_keys() if has_marks else ())
+    private = private_slugs(store.backend, [mending.new, *mending.plan] if mending.plan else ())
     for turn in turns(mending.plan.items()):
         with store.writing():
             for slug, repairs in turn:
+                if mending.new in private and slug not in private:
+                    result.skipped.append(
+                        Skipped(store.file_of(slug), "it is shared, and the new slug is private")
+                    )
+                    continue
                 try:
                     linking = store.load(slug)
                     # The note may be mended already. A repaired link can look like another link did before
@@ -101,7 +108,7 @@ def _mend_all(partition: Partition, mending: Mending, result: MoveResult, *, is_
                             Actor(mending.author).check(linking)
                         if disputed.intersection(note_keys(linking.id, slug)):
                             carry_disputes(partition, mending.author, linking, mended.body)
-                        store.save(linking, mended, is_mending=True)
+                        store.save(linking, mended, is_mending=True, is_private=slug in private)
                         result.mended.append(slug)
                 except OwnershipError:
                     result.skipped.append(Skipped(store.file_of(slug), f"it belongs to {linking.owner}"))

@@ -13,10 +13,12 @@ from loom_cli.notes.conflicts import OWN_END
 from loom_cli.notes.document import Document
 from loom_cli.notes.fields import Bare, NewValue
 from loom_cli.notes.labels import clean_label, clean_tags, label_key, read_tags
+from loom_cli.notes.layout import new_slug
 from loom_cli.notes.model import NoteFile
 from loom_cli.notes.ownership import Actor
 from loom_cli.notes.properties import changed_properties, restorable
 from loom_cli.notes.store import NoteStore, now
+from loom_cli.workspace import paths
 from loom_cli.workspace.text import CannotHoldError, clean_text
 
 Tags = str | Iterable[str]
@@ -116,6 +118,7 @@ class Author:
                     f"'{slug}' has changed since it was read: its etag is now {note.etag}. Read it again."
                 )
             if answer:
+                self._check_may_name(slug, answer)
                 fields |= answer_fields(note, answer)
             try:
                 changed = note.changed(fields, body) if fields or body is not None else note
@@ -182,6 +185,7 @@ class Author:
                 raise InvalidInputError(
                     f"'{slug}' would come to supersede itself. Name another note, or unarchive '{successor}'."
                 )
+            self._check_may_name(slug, successor)
             fields: dict[str, NewValue] = {} if note.is_archived else {"archived_at": now()}
             return self._set(note, fields | {"superseded_by": successor})
 
@@ -195,9 +199,26 @@ class Author:
             question.changed(answer_fields(question, "answer"))
             title = f"Answer: {question.title[:900]}" if title is None else title
             namespace = question.header.text("namespace")
-            answer = self.write(title, body, "finding", tags, namespace, None, {"parent_slug": slug})
+            place = self._place_for_answer(slug, clean_label(title, "title"))
+            answer = self.write(title, body, "finding", tags, namespace, place, {"parent_slug": slug})
             self.update(slug, Update(), answer=answer.slug)
         return answer
+
+    def _place_for_answer(self, question: str, title: str) -> str:
+        """A new slug. The two notes name each other, so a private question's answer goes in its folder."""
+        from loom_cli.notes.privacy import private_slugs
+
+        slug = new_slug(self._store.guard.hidden(title))
+        if private_slugs(self._store.backend, [question]):
+            slug = paths.join(paths.split(question)[0], slug)
+        self._check_may_name(slug, question)
+        self._check_may_name(question, slug)
+        return slug
+
+    def _check_may_name(self, slug: str, other: str) -> None:
+        from loom_cli.notes.privacy import check_may_name
+
+        check_may_name(self._store.backend, slug, other)
 
 
 def answer_fields(question: NoteFile, answer: str) -> dict[str, NewValue]:

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from contextlib import suppress
 from typing import NamedTuple
 
-from loom_cli import limits
-from loom_cli.errors import GitError, LoomError
+from loom_cli.errors import GitError
 from loom_cli.notes.history import parse_revision
-from loom_cli.notes.layout import Layout, file_of, path_of, slug_of_history
-from loom_cli.notes.moves import parse_move
+from loom_cli.notes.layout import Layout, path_of, slug_of_history
+from loom_cli.notes.privacy import traces_of_private_notes
 from loom_cli.workspace import dot_loom, paths, work_tree
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.config import ATTRIBUTES_PATH, append_lines
@@ -71,45 +68,16 @@ def ignored_files(git: Git, layout: Layout) -> Ignored:
             ignored.content.append(path)
         elif is_record(inside) or path in (dot_loom.CONFIG, *GIT_SETTINGS):
             subjects[path] = paths.join(partition, "note.md")
-        elif is_revision(inside, layout):
+        elif _is_shared_revision(inside, layout):
             subjects[path] = path_of(slug_of_history(paths.split(path)[0]))
     private = ignored_among(git, set(subjects.values())) if subjects else set()
     shared = [path for path, subject in subjects.items() if subject not in private]
-    traces = traces_of_ignored_notes(git, DiskBackend(git.folder), shared)
+    traces = traces_of_private_notes(DiskBackend(git.folder), shared)
     ignored.bookkeeping.extend(path for path in shared if path not in traces)
     ignored.content.extend(
         path for path in subjects if subjects[path] in private and not paths.in_history(path)
     )
     return ignored
-
-
-def traces_of_ignored_notes(git: Git, backend: Backend, new: Iterable[str]) -> set[str]:
-    """The revisions and move records among the untracked files `new` that would reveal an ignored note."""
-    about: dict[str, list[str]] = {}
-    moves = []
-    for path in new:
-        partition, inside = paths.split_partition(path)
-        with suppress(LoomError):
-            if inside.startswith(dot_loom.MOVES + "/"):
-                move = parse_move(backend.read(path, limits.MIB))
-                old, now = (paths.join(partition, paths.stay_inside(slug)) for slug in (move.old, move.new))
-                moves.append((move.at, path, old, now))
-            elif paths.in_history(inside) and parse_revision(inside):
-                about[path] = [file_of(backend, slug_of_history(paths.split(path)[0]))]
-    # A record also reveals the note under its later slugs. Moves keep the file's suffix.
-    went_to: dict[str, str] = {}
-    for _, path, old, now in sorted(moves, reverse=True):
-        last = went_to.pop(now, now)
-        went_to[old] = last
-        with suppress(LoomError):
-            suffix = file_of(backend, last)[len(last) :]
-            about[path] = [
-                slug + suffix for slug in (old, now, last) if backend.kind(slug + suffix) != "link"
-            ]
-    ignored = ignored_among(git, {file for files in about.values() for file in files}) if about else set()
-    if ignored:
-        ignored -= set(git.names("ls-files", "-z", "--cached", "--ignored", "--exclude-standard"))
-    return {path for path, files in about.items() if not ignored.isdisjoint(files)}
 
 
 def absent_records(backend: Backend) -> list[str]:
@@ -132,12 +100,12 @@ def is_record(inside: str) -> bool:
     return is_shared and inside.endswith((".json", ".jsonl"))
 
 
-def is_revision(inside: str, layout: Layout) -> bool:
+def _is_shared_revision(inside: str, layout: Layout) -> bool:
     folder = paths.split(inside)[0]
     in_place = paths.split(paths.split(folder)[0])[1] == paths.HISTORY
-    return (
-        in_place and parse_revision(inside) is not None and layout.is_note(path_of(slug_of_history(folder)))
-    )
+    revision = parse_revision(inside)
+    is_shared = in_place and revision is not None and not revision.is_private
+    return is_shared and layout.is_note(path_of(slug_of_history(folder)))
 
 
 def submodules(git: Git) -> list[str]:

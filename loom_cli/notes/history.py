@@ -17,8 +17,12 @@ from loom_cli.results import Listing, Result, Skipped
 from loom_cli.times import from_timestamp
 from loom_cli.workspace import paths
 from loom_cli.workspace.backend import Backend
+from loom_cli.workspace.config import append_lines
 
-_NAME = re.compile(r"([0-9]{4,15})-([0-9a-f]{8})\.md")
+_NAME = re.compile(r"([0-9]{4,15})-([0-9a-f]{8})(?:\.private)?\.md")
+# The ending of a revision that was saved while its note was private, and the rules that keep it from git.
+_PRIVATE = ".private.md"
+_IGNORE_RULES = ["/.gitignore", f"*{_PRIVATE}"]
 
 
 class Version(Result):
@@ -39,6 +43,18 @@ class Revision(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.number}-{self.hash}"
+
+    @property
+    def is_private(self) -> bool:
+        return self.path.endswith(_PRIVATE)
+
+    def as_private(self) -> Revision:
+        return self if self.is_private else self._replace(path=self.path.removesuffix(".md") + _PRIVATE)
+
+    def renamed(self, slug: str, data: bytes) -> Revision:
+        """This revision under another slug, or with other content. A private one stays private."""
+        revision = revision_for(slug, self.number, data)
+        return revision.as_private() if self.is_private else revision
 
 
 def revision_for(slug: str, number: int, data: bytes) -> Revision:
@@ -74,6 +90,18 @@ class History:
         return sorted(
             filter(None, (parse_revision(f"{folder}/{name}") for name in self._backend.entries(folder)))
         )
+
+    def places_at(self, slug: str, files: Iterable[str], as_private: bool) -> dict[str, str]:
+        """Maps the path that each of these revisions gets under another slug to its present path."""
+        moved = {path: parse_revision(f"{history_folder(slug)}/{paths.split(path)[1]}") for path in files}
+        return {(new.as_private() if as_private else new).path: old for old, new in moved.items() if new}
+
+    def make_room_for(self, files: Iterable[str]) -> None:
+        """Have git ignore the private revisions among these paths. Call this before they are written."""
+        for folder in {paths.split(paths.split(path)[0])[0] for path in files if path.endswith(_PRIVATE)}:
+            rules = f"{folder}/.gitignore"
+            if _IGNORE_RULES[-1].encode() not in (self._backend.read_optional(rules) or b""):
+                append_lines(self._backend, rules, _IGNORE_RULES)
 
     def load(self, slug: str, revision: Revision) -> NoteFile:
         status = self._backend.status(revision.path)
@@ -119,7 +147,7 @@ class History:
 
     def pick(self, note: NoteFile, version: int | str) -> NoteFile:
         """The note as it was at version `N` or `N-HASH`. The current version gives the note itself."""
-        wanted = re.fullmatch(r"([0-9]{1,15})(?:-([0-9a-f]{1,8}))?(?:\.md)?", str(version))
+        wanted = re.fullmatch(r"([0-9]{1,15})(?:-([0-9a-f]{1,8}))?(?:(?:\.private)?\.md)?", str(version))
         if wanted is None:
             raise InvalidInputError(
                 f"'{version}' is not a version." + hint(" Give a number from {}.", Command("versions"))

@@ -11,11 +11,12 @@ from loom_cli.errors import InvalidInputError, LoomError, NotFoundError
 from loom_cli.notes.unfinished import stranded_files
 from loom_cli.results import Skipped
 from loom_cli.workspace.backend import Backend
-from loom_cli.workspace.dot_loom import MOVES
+from loom_cli.workspace.dot_loom import MOVES, private_twin
 from loom_cli.workspace.jsonfile import dump_object, parse_object
 
 #: The prefix of the path of each record of a title change.
 RETITLES = f"{MOVES}/title-"
+_ALL_RETITLES = RETITLES, private_twin(RETITLES)
 
 
 class Move(NamedTuple):
@@ -49,13 +50,14 @@ class Moves:
         self.skipped: list[Skipped] = []
         self._records = {
             f"{folder}/{name}"
-            for folder, entries in backend.walk(MOVES, lambda _: False, self.skipped)
+            for top in (MOVES, private_twin(MOVES))
+            for folder, entries in backend.walk(top, lambda _: False, self.skipped)
             for name in entries
             if name.endswith(".json")
         }
         # A record is written before its move. Skip those whose move a crash prevented.
         self._records -= set(stranded_files(backend) if self._records else ())
-        self.all = self._read(path for path in self._records if not path.startswith(RETITLES))
+        self.all = self._read(path for path in self._records if not path.startswith(_ALL_RETITLES))
         self._from: dict[str, list[Move]] = {}
         for move in self.all:
             self._from.setdefault(move.old, []).append(move)
@@ -63,7 +65,7 @@ class Moves:
     @cached_property
     def retitles(self) -> list[Move]:
         """The changes of title, oldest first. Only links need them."""
-        return self._read(path for path in self._records if path.startswith(RETITLES))
+        return self._read(path for path in self._records if path.startswith(_ALL_RETITLES))
 
     def _read(self, records: Iterable[str]) -> list[Move]:
         moves = []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -19,7 +19,6 @@ from loom_cli.hints import Command, Option, hint
 from loom_cli.notes import feed, layout, unfinished
 from loom_cli.notes.document import Document, body_digest, content_hash
 from loom_cli.notes.fields import Bare, NewValue
-from loom_cli.notes.layout import history_folder
 from loom_cli.notes.model import NoteFile
 from loom_cli.results import Reporter, Skipped
 from loom_cli.secrets.guard import Guard
@@ -87,8 +86,15 @@ class NoteStore:
     """The notes of one partition, by exact slug. Changes are made inside `writing()`."""
 
     def __init__(
-        self, backend: Backend, ignore: Sequence[str], guard: Guard, followers: Sequence[feed.Follower] = ()
+        self,
+        backend: Backend,
+        ignore: Sequence[str],
+        guard: Guard,
+        followers: Sequence[feed.Follower] = (),
+        on_private: Callable[[], None] | None = None,
     ) -> None:
+        """`on_private` is called, under the lock, after a private note is changed or moved."""
+        self._on_private = on_private
         self.backend = backend
         self.guard = guard
         self._feed = feed.Feed(followers)
@@ -258,12 +264,19 @@ class NoteStore:
         return [layout.slug_at(self.backend, path) for path in files if self.layout.is_note(path)]
 
     def save(
-        self, note: NoteFile, changed: Document, *, keep_revision: bool = False, is_mending: bool = False
+        self,
+        note: NoteFile,
+        changed: Document,
+        *,
+        keep_revision: bool = False,
+        is_mending: bool = False,
+        is_private: bool | None = None,
     ) -> NoteFile:
         """Replace a note that was loaded under the lock.
 
         The old bytes become a revision if the body, title or tags change, or with `keep_revision`. A new
-        body renews the note's ties, unless `is_mending` says that only its links were repaired.
+        body renews the note's ties, unless `is_mending` says that only its links were repaired. A caller
+        that saves many notes can ask git about all at once, and pass `is_private`.
         """
         if changed.data == note.data:
             return note
@@ -277,16 +290,21 @@ class NoteStore:
             is_rewritten = after.body != note.body and not is_mending
             changed = About(self.backend.root).kept_up(note, after, is_rewritten)
         if keep_revision or (after.body, after.title, after.tags) != (note.body, note.title, note.tags):
+            is_private = self._is_private(note.path) if is_private is None else is_private
             revision = self.history.next_revision(note)
-            files[revision.path] = note.data
+            files[(revision.as_private() if is_private else revision).path] = note.data
+            self.history.make_room_for(files)
             number = revision.number + 1
         if after.title != note.title:
             from loom_cli.notes.moves import RETITLES, Move
 
             retitle = Move(now(), note.slug, note.slug, note.id, note.title)
-            files[f"{RETITLES}{new_id()}.json"] = retitle.to_json()
+            record = f"{RETITLES}{new_id()}.json"
+            files[dot_loom.private_twin(record) if is_private else record] = retitle.to_json()
         files[note.path] = stamped(changed, number).data
         self.backend.write(files, mode_of=note.path)
+        if is_private and not is_mending and self._on_private:
+            self._on_private()
         if (after.body, after.title) != (note.body, note.title):
             self._feed.record(written=[note.slug])
         self.warn_of(exposed, note.slug)
@@ -295,6 +313,11 @@ class NoteStore:
             way = hint(" Take it out of the history with {}.", Command("redact"))
             self.guard.warn(f"An earlier revision of '{note.slug}' still holds {dropped}." + way)
         return NoteFile(note.path, files[note.path], times.now().timestamp(), note.slug)
+
+    def _is_private(self, *files: str) -> bool:
+        from loom_cli.notes.privacy import private_files
+
+        return bool(private_files(self.backend, files))
 
     def rewrite(self, note: NoteFile, data: bytes, fields: Mapping[str, NewValue]) -> bytes:
         """Replace a note without keeping a revision, to erase its old text. Returns the bytes written."""
@@ -313,16 +336,23 @@ class NoteStore:
         """
         from loom_cli.notes.moves import Move
 
+        target = slug + layout.suffix_of(note.path)
+        # A move into or out of privacy would reveal the private slug, or what the note said under it.
+        is_private = self._is_private(note.path, target)
         revisions = self.history.own_paths(note)
-        copies = {f"{history_folder(slug)}/{paths.split(path)[1]}": path for path in revisions}
+        copies = self.history.places_at(slug, revisions, is_private)
         record = f"{dot_loom.MOVES}/{new_id()}.json"
+        record = dot_loom.private_twin(record) if is_private else record
+        self.history.make_room_for(copies)
         touched = stamped(note.changed(fields) if fields else note).data
         with unfinished.clearing(self.backend, {note.slug: revisions, slug: [*copies, record]}):
             for copy, path in copies.items():
                 self.backend.write({copy: self.backend.read(path)}, mode_of=path)
             files = {record: Move(now(), note.slug, slug, note.id).to_json()}
             self.backend.write(files | ({note.path: touched} if touched != note.data else {}))
-            self.backend.rename({note.path: slug + layout.suffix_of(note.path)})
+            self.backend.rename({note.path: target})
+        if is_private and self._on_private:
+            self._on_private()
         self._feed.record(written=[slug], removed=[note.slug])
 
     def delete(
@@ -369,6 +399,7 @@ class NoteStore:
         `revisions` maps paths to places in the trash, and is copied first.
         """
         missing = {path: place for path, place in revisions.items() if self.backend.kind(path) is None}
+        self.history.make_room_for(missing)
         with unfinished.clearing(self.backend, {slug: list(missing)}):
             for path, place in missing.items():
                 self.backend.write({path: self.backend.read(place)}, mode_of=place)

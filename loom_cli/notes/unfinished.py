@@ -47,6 +47,7 @@ def finish(backend: Backend) -> None:
     if backend.kind(dot_loom.UNFINISHED) is None:
         return
     from loom_cli.notes.history import History
+    from loom_cli.notes.privacy import private_files
     from loom_cli.notes.trash import Trash
 
     if trashed := _trash_list(backend):
@@ -55,7 +56,9 @@ def finish(backend: Backend) -> None:
     for slug, place in _moved_aside(backend, slugs).items():
         target = slug + (suffix_of(place) or SUFFIX)
         if backend.kind(target):  # An editor saved a new file there, so keep the old one as a revision.
-            target = history.next_revision(NoteFile(target, backend.read(place))).path
+            revision = history.next_revision(NoteFile(target, backend.read(place)))
+            target = (revision.as_private() if private_files(backend, [target]) else revision).path
+            history.make_room_for([target])
         backend.rename({place: target})
     backend.remove(stranded_files(backend))
     history.remove_empty(map(history_folder, slugs))
@@ -80,7 +83,7 @@ def _listed_files(backend: Backend) -> dict[str, list[str]]:
     with suppress(InvalidInputError, PathAccessError, TypeError, AttributeError):
         for slug, files in _read(backend).items():
             if Layout(()).is_note(path_of(slug)) and backend.kind(path_of(slug)) != "link":
-                own = (history_folder(slug), dot_loom.MOVES)
+                own = (history_folder(slug), dot_loom.MOVES, dot_loom.private_twin(dot_loom.MOVES))
                 listed[slug] = [
                     path for path in files if paths.split(path)[0] in own and backend.kind(path) == "file"
                 ]

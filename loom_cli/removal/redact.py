@@ -19,7 +19,7 @@ from loom_cli.learning.record_files import pack_fault
 from loom_cli.links.move import MOVING
 from loom_cli.notes import feed
 from loom_cli.notes.document import body_digest, content_hash
-from loom_cli.notes.history import parse_revision, revision_for
+from loom_cli.notes.history import parse_revision
 from loom_cli.notes.layout import slug_at, slug_of_history, title_words
 from loom_cli.notes.model import NoteFile
 from loom_cli.notes.moves import Moves
@@ -249,7 +249,7 @@ class _Redactor:
         elif sort_in_trash == NOTE or paths.in_history(path):
             new = scrubber.note(data)
             if revision := parse_revision(path):
-                target = revision_for(slug_of_history(paths.split(path)[0]), revision.number, new).path
+                target = revision.renamed(slug_of_history(paths.split(path)[0]), new).path
         else:
             new = scrubber.file(data)
         if new != data:

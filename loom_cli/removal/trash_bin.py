@@ -11,7 +11,7 @@ from loom_cli.hints import Command, Option, hint
 from loom_cli.index.catalogue import slugs_by_key
 from loom_cli.memory.entry import key_and_scope
 from loom_cli.notes.counts import note_key
-from loom_cli.notes.history import parse_revision, revision_for
+from loom_cli.notes.history import parse_revision
 from loom_cli.notes.labels import label_key
 from loom_cli.notes.layout import short_slug, slug_at, slug_of, suffix_of
 from loom_cli.notes.model import NoteFile
@@ -181,7 +181,9 @@ class TrashBin:
 
     def _restore_revisions(self, item: TrashItem, old: NoteFile | None) -> str:
         slug = (old and self._live_slugs([old]).get(old.id)) or self._partition.find(slug_of(item.path))
-        self._backend.rename({place: path for path, place in self._revisions(item, slug).items()})
+        places = self._revisions(item, slug)
+        self._store.history.make_room_for(places)
+        self._backend.rename({place: path for path, place in places.items()})
         return self._store.file_of(slug)
 
     def _revisions(self, item: TrashItem, slug: str) -> dict[str, str]:
@@ -193,7 +195,7 @@ class TrashBin:
         for path, place in item.revision_places().items():
             revision = parse_revision(path)
             if revision and self._backend.kind(place) == "file":
-                target = revision_for(slug, revision.number, self._backend.read(place)).path
+                target = revision.renamed(slug, self._backend.read(place)).path
                 places[target] = place
         return places
 

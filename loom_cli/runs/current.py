@@ -114,13 +114,19 @@ class Run:
     def _exists(self) -> bool:
         return self._began is not None or bool(self._logged_in())
 
-    def _log(self, partition: Partition, write: Callable[[RunLogs], None]) -> None:
+    def _log(self, partition: Partition, write: Callable[[RunLogs], None], slugs: Iterable[str] = ()) -> None:
+        """`slugs` are those of the notes that `write` logs."""
         try:
             keeper = self._visited[partition.folder] = self._keeper(partition)
             if not keeper.runs.has_log(self.id):
                 began = _positions(partition) if self._began is None else self._began
                 keeper.runs.log_beginning(self.id, began)
                 self._began = None
+            if self._home:
+                from loom_cli.notes.privacy import private_slugs
+
+                # The work tree that keeps the record may have other ignore rules, and outlive this one.
+                keeper.runs.log_private(self.id, private_slugs(partition.backend, slugs))
             write(keeper.runs)
         except LoomError as error:
             self.has_gaps = True
@@ -174,7 +180,11 @@ def seen(note: NoteFile) -> Seen:
 def log_use(partition: Partition, notes: Sequence[NoteFile], how: str) -> None:
     run = current_run(partition)
     if run and notes:
-        run._log(partition, lambda logs: logs.log_use(run.id, list(map(seen, notes)), how))
+        run._log(
+            partition,
+            lambda logs: logs.log_use(run.id, list(map(seen, notes)), how),
+            [note.slug for note in notes],
+        )
 
 
 def log_read(partition: Partition, note: NoteFile) -> None:
@@ -190,12 +200,16 @@ def log_read(partition: Partition, note: NoteFile) -> None:
 def log_shown(partition: Partition, notes: Sequence[NoteInfo], occasion: str, chars: int) -> None:
     if run := current_run(partition):
         named = [(note.id, note.slug) for note in notes]
-        run._log(partition, lambda logs: logs.log_shown(run.id, named, occasion, chars))
+        run._log(
+            partition,
+            lambda logs: logs.log_shown(run.id, named, occasion, chars),
+            [note.slug for note in notes],
+        )
 
 
 def log_written(partition: Partition, note: NoteFile) -> NoteFile:
     if run := current_run(partition):
-        run._log(partition, lambda logs: logs.log_written(run.id, note.id, note.slug))
+        run._log(partition, lambda logs: logs.log_written(run.id, note.id, note.slug), [note.slug])
     return note
 
 
@@ -203,12 +217,22 @@ def log_search(partition: Partition, query: str, matches: Mapping[tuple[str | No
     """`matches` holds the id and slug of each note that was shown, with its share of the best score."""
     run = current_run(partition)
     if run and matches and query and partition.config.record_queries:
-        run._log(partition, lambda logs: logs.log_search(run.id, masked(query), matches))
+        run._log(
+            partition,
+            lambda logs: logs.log_search(run.id, masked(query), matches),
+            [slug for _, slug in matches],
+        )
 
 
 def query_that_showed(partition: Partition, note: Seen) -> str | None:
     run = current_run(partition)
     return run._keeper(partition).runs.query_that_showed(run.id, note) if run else None
+
+
+def slugs_found(partition: Partition) -> dict[str, set[str]]:
+    """By query, the slugs that the open run's searches returned."""
+    run = current_run(partition)
+    return run._keeper(partition).runs.slugs_found(run.id) if run else {}
 
 
 def log_miss(partition: Partition, query: str) -> None:

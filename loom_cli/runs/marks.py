@@ -13,7 +13,6 @@ from loom_cli.learning.records import (
     REJECTED,
     WRONG,
     Mark,
-    as_file,
 )
 from loom_cli.learning.staleness import Staleness
 from loom_cli.notes.document import body_digest
@@ -21,7 +20,7 @@ from loom_cli.notes.labels import clean_label
 from loom_cli.notes.model import NoteFile
 from loom_cli.notes.store import new_id, now
 from loom_cli.partition import Partition
-from loom_cli.runs.current import current_run, log_use, query_that_showed, seen
+from loom_cli.runs.current import current_run, log_use, query_that_showed, seen, slugs_found
 from loom_cli.secrets.rules import masked
 from loom_cli.workspace.text import clean_text
 
@@ -53,7 +52,11 @@ def mark_note(
             mark = mark._replace(
                 about=Staleness(partition.tally.view(), partition.store).confirmation_of(note)
             )
-        partition.backend.write(as_file(mark))
+        shared = partition.gate().publish(mark, slugs_found(partition))
+        if isinstance(shared, Mark) and shared.why != why:
+            partition.reporter.warn(
+                f'Others get the reason as "{shared.why}": only a private note or a prompt held the rest.'
+            )
         if said in (HELPFUL, WRONG):
             log_use(partition, [note], MARKED if said == HELPFUL else REJECTED)
     return note
@@ -63,4 +66,4 @@ def carry_disputes(partition: Partition, author: str, note: NoteFile, mended_bod
     """Call this before `mv` updates a note's links, so that its disputes stay open for the new body."""
     if mended_body != note.body:
         mark = Mark(new_id(), now(), MENDED, author, note.id, note.slug, body_digest(mended_body))
-        partition.backend.write(as_file(mark._replace(mended_from=body_digest(note.body))))
+        partition.gate().publish(mark._replace(mended_from=body_digest(note.body)))

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from loom_cli import times
 from loom_cli.errors import ConflictError, InvalidInputError, NotFoundError
 from loom_cli.hints import Command, Option, hint
-from loom_cli.learning.records import OPENED, SHOWN, Record, Verdict, as_file
+from loom_cli.learning.records import OPENED, SHOWN, Record, Verdict
 from loom_cli.learning.tally_view import Judged
 from loom_cli.notes.moves import Moves
 from loom_cli.notes.store import new_id, now
@@ -132,7 +132,7 @@ def _after(verdicts: Sequence[Verdict]) -> str:
 
 def _publish(partition: Partition, verdict: Verdict) -> None:
     with partition.backend.lock():
-        partition.backend.write(as_file(verdict))
+        partition.gate().publish(verdict)
 
 
 def judge_commits(

@@ -19,6 +19,7 @@ RARE = 2.5e-5
 # Chinese and Japanese are matched by pairs of characters. The table lacks the pairs that span two
 # words, which are not rare, and those of two hiragana, which are mostly grammar.
 _PAIR, _HIRAGANA_PAIR = 1e-4, 2e-3
+_EVERYDAY = 4e-4
 
 
 def is_latin(term: str) -> bool:
@@ -32,6 +33,11 @@ def frequency(term: str, languages: Iterable[str]) -> float:
     if all("\u3041" <= char <= "\u3096" for char in term):
         return listed + _HIRAGANA_PAIR
     return listed + (_PAIR if "\u3041" <= term[0] <= "\ud7af" else RARE)
+
+
+def is_everyday(term: str) -> bool:
+    """Whether a term is among the 500 or so that people use most in English."""
+    return is_latin(term) and frequency(term, ()) > _EVERYDAY
 
 
 def _listed(term: str, language: str) -> float:

@@ -250,6 +250,22 @@ def query_words(query: str) -> dict[str, list[str]]:
     return kept or stopped
 
 
+def folded(text: str) -> str:
+    """A text as `holds_word` takes it: without accents."""
+    return _fold(text)
+
+
+def holds_word(folded_text: str, word: str) -> bool:
+    """Whether a text holds a word or identifier of `query_words` itself, and not merely one with its stem."""
+    word = _fold(word).casefold()
+    for found in re.finditer(re.escape(word), folded_text, re.IGNORECASE):
+        around = folded_text[max(found.start() - _LONGEST_TERM, 0) : found.end() + _LONGEST_TERM]
+        chunks = (chunk for chunk in around.split() if word in chunk.casefold())
+        if any(word in terms for chunk in chunks for terms in split_word(chunk)):
+            return True
+    return False
+
+
 def query_terms(query: str) -> list[str]:
     return list(query_words(query))
 

@@ -8,7 +8,7 @@ from dataclasses import field
 from loom_cli import limits
 from loom_cli.errors import ConflictError
 from loom_cli.hints import Option, hint
-from loom_cli.learning.records import FOLDERS, parse_records
+from loom_cli.learning.records import FOLDERS, PRIVATE_FOLDERS, parse_records
 from loom_cli.memory.entry import parse_entry
 from loom_cli.notes.history import parse_revision
 from loom_cli.notes.model import NoteFile
@@ -125,11 +125,11 @@ def _category_of(partition: Partition, path: str, data: bytes) -> str:
     limits.check_size("The file", len(data), limits.FILE_BYTES)
     folder, name = paths.split(path)
     top = paths.split(folder)[0]
-    if top in FOLDERS and name.endswith((".json", ".jsonl")):
+    if top in (*FOLDERS, *PRIVATE_FOLDERS) and name.endswith((".json", ".jsonl")):
         paths.check_reachable(path.removeprefix(top + "/"))
         parse_records(path, data)
         return "outcomes"
-    if folder == MOVES and name.endswith(".json"):
+    if folder in (MOVES, dot_loom.private_twin(MOVES)) and name.endswith(".json"):
         parse_move(data)
         return "files"
     if paths.is_memory_entry(path):

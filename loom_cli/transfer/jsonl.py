@@ -108,7 +108,13 @@ def _paths(partition: Partition, skipped: list[Skipped]) -> list[str]:
         for name, kind in sorted(entries.items())
         if kind != "folder"
     )
-    return list(filter(is_exported, files))
+    private = (
+        f"{folder}/{name}"
+        for folder, entries in partition.backend.walk(dot_loom.PRIVATE, lambda _: True, skipped)
+        for name, kind in sorted(entries.items())
+        if kind == "file"
+    )
+    return [*filter(is_exported, files), *private]
 
 
 def _content(data: bytes) -> dict[str, str]:

@@ -39,6 +39,8 @@ RESTORED = _entry(
 )
 RUN_LOGS = _entry(f"{LOCAL}/runs", STATE, "What each open run has read, been shown and written.")
 HOOKS = _entry(f"{LOCAL}/hooks", STATE, "Each conversation's journal, and the hooks' log.")
+PROMPT_WORDS = _entry(f"{LOCAL}/prompts", STATE, "Checksums of the words of recent prompts.")
+PRIVATE = _entry(f"{LOCAL}/private", STATE, "The records, in full, that git gets only in part or not at all.")
 MISSES = _entry(f"{LOCAL}/missed.log", STATE, "The searches outside any run that found nothing.")
 OLDER_MISSES = _entry(f"{LOCAL}/missed.old", STATE, "Older searches that found nothing.")
 CONNECTION = _entry(f"{LOCAL}/connect-*.json", STATE, "What a host's files held before loom was connected.")
@@ -60,11 +62,19 @@ VECTORS = _entry(
     f"{LOCAL}/vectors.db", CACHE, "The notes' vectors. Making them again takes the embedder's time."
 )
 QUERY_VECTORS = _entry(f"{LOCAL}/learned.db", CACHE, "The vectors of the learned queries.")
+PRIVATE_CHECKED = _entry(
+    f"{LOCAL}/private.txt", CACHE, "The private notes for which uncommitted files have been checked."
+)
 GITIGNORE = _entry(f"{LOCAL}/.gitignore", CACHE, "Keeps all of `local/` out of git.")
 
 LOCK = _entry(f"{LOCAL}/*.lock", TEMPORARY, "The locks.")
 STAGED = _entry(f"{LOCAL}/tmp", TEMPORARY, "Files that are written and not yet in place.")
 ARRIVING = _entry(f"{LOCAL}/arriving", TEMPORARY, "Pulled files that `sync` has not yet put in place.")
+
+
+def private_twin(path: str) -> str:
+    """The place in this clone alone for a record, or a folder of records, that would be shared at `path`."""
+    return PRIVATE + path.removeprefix(FOLDER)
 
 
 def named(pattern: str, name: str) -> str:

@@ -38,6 +38,8 @@ class Watch(NamedTuple):
     rules: Callable[[str], int] = lambda _: 0
     #: With more files than this, assume that none is edited in place, and look only at changed folders.
     trust_above: int | None = None
+    #: Folders to watch besides `top`.
+    also: tuple[str, ...] = ()
     #: Under a deadline, one scan takes on this many new files. Even to stamp more would use up the time.
     new_at_a_time: int | None = None
 
@@ -168,7 +170,7 @@ def _scan(db: Database, backend: Backend, watch: Watch) -> Changes:
     count = sum(len(folder.stamps) // 8 for folder in known.values())
     trusting = watch.trust_above is not None and count > watch.trust_above
     unseen = set(known)
-    waiting = [watch.top]
+    waiting = [*watch.also, watch.top]
     while waiting:
         path = waiting.pop()
         try:

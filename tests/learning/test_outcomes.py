@@ -7,6 +7,7 @@ import signal
 import subprocess
 import threading
 import time
+from pathlib import Path
 
 import pytest
 from conversations.chat import Chat
@@ -190,7 +191,9 @@ def test_prune_packs_past_months(disk, root):
 @pytest.mark.parametrize(
     ("ignored", "named"), [("private.md", ["shared"]), ("notebook/", ["private", "shared"])]
 )
-def test_a_record_that_reaches_git_lists_no_ignored_note_as_shown_or_written(disk, tmp_path, ignored, named):
+def test_a_record_that_reaches_git_lists_no_ignored_note_as_shown_or_written(
+    disk, root, tmp_path, ignored, named
+):
     git(tmp_path, "init")
     (tmp_path / ".gitignore").write_text(ignored)
     chat = Chat(disk)
@@ -203,4 +206,9 @@ def test_a_record_that_reaches_git_lists_no_ignored_note_as_shown_or_written(dis
     chat.prompt("hello")
     chat.end()
     other.end()
-    assert (disk.runs(chat.name).written, sorted(disk.runs("other").shown)) == (named, named)
+    shared = {one["run"]: one for one in map(json.loads, map(Path.read_text, root.glob(".loom/pending/*/*")))}
+    assert (shared[chat.name]["written"], sorted(one["slug"] for one in shared["other"]["shown"])) == (
+        named,
+        named,
+    )
+    assert disk.runs(chat.name).written == sorted(disk.runs("other").shown) == ["private", "shared"]
