@@ -32,8 +32,8 @@ class Tie(NamedTuple):
     path: str
     lines: LineRange | None
     fingerprint: str
-    #: The start of the digest of the note's body when it was tied. Only an unmanaged note needs it, since its
-    #: header has no `body_digest`.
+    #: The start of the digest of the note's wording when it was tied. Only an unmanaged note needs it, since
+    #: its header has no `body_digest`.
     body: str | None = None
 
     @property

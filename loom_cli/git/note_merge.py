@@ -9,7 +9,7 @@ from loom_cli import times
 from loom_cli.errors import InvalidInputError, LoomError
 from loom_cli.git.text_merge import MergedText, changed_differently, merge_text
 from loom_cli.notes.changes import as_spelled
-from loom_cli.notes.document import body_digest
+from loom_cli.notes.document import digest_fields
 from loom_cli.notes.fields import Bare, NewValue
 from loom_cli.notes.labels import label_key, read_tags
 from loom_cli.notes.model import NoteFile
@@ -89,6 +89,8 @@ def _settled_fields(
         fields["answered_by"] = earlier.header.text("answered_by") or later.header.text("answered_by")
     if both_changed("forced_at"):
         fields |= {key: later.header.text(key) for key in ("forced_by", "forced_at")}
+    if both_changed("body_end"):
+        fields["body_end"] = None
     if both_changed("about") and (ours.ties or theirs.ties):
         fields["about"] = _merged_ties(base, earlier, later) or None
     if both_changed("tags"):
@@ -96,8 +98,8 @@ def _settled_fields(
     if ours.is_managed and theirs.is_managed:
         # A hand edit on either side must still show as one, or prune would overlook it.
         by_hand = ours.is_hand_written or theirs.is_hand_written or not body.is_clean
-        digest = body_digest(body.text.encode(errors="replace").decode())
-        fields["body_digest"] = ours.header.text("body_digest") if by_hand else digest
+        digests = digest_fields(body.text)
+        fields |= {key: ours.header.text(key) for key in digests} if by_hand else digests
         fields["revision"] = Bare(revision)
     return fields
 

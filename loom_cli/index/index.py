@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from loom_cli.index.entry import Entry
 
 # Raise this when the tables, the analyser or the reading of notes change.
-_VERSION = 10
+_VERSION = 11
 _SCHEMA = f"""
 CREATE TABLE notes (
     slug BLOB UNIQUE, key BLOB, short_slug BLOB, title_key TEXT, digest TEXT, length INTEGER,

@@ -42,31 +42,28 @@ def _current_marks(marks: Sequence[Mark]) -> tuple[list[Mark], list[Mark]]:
     helpful: dict[tuple[str | None, ...], Mark] = {}
     latest: dict[str, Mark] = {}
     taken_back_by: set[str] = set()
-    mendings: dict[str | None, list[str | None]] = {}
+    mendings: dict[str | None, list[Mark]] = {}
     for mark in sorted(marks, key=lambda mark: (mark.at, mark.id), reverse=True):
         if mark.kind == MENDED:
-            mendings.setdefault(mark.mended_from, []).append(mark.body_digest)
+            mendings.setdefault(mark.mended_from, []).append(mark)
             continue
         latest.setdefault(mark.by, mark)
         if mark.kind == WRONG:
             taken_back_by.add(mark.by)
         elif mark.kind == HELPFUL and mark.by not in taken_back_by:
             helpful.setdefault((mark.by, mark.run, mark.query), mark)
-    wrong = [
-        mark._replace(body_digest=digest)
-        for mark in latest.values()
-        if mark.kind == WRONG
-        for digest in _with_mended(mark.body_digest, mendings)
-    ]
+    wrong = [one for mark in latest.values() if mark.kind == WRONG for one in _with_mended(mark, mendings)]
     return list(helpful.values()), wrong
 
 
-def _with_mended(digest: str | None, mendings: Mapping[str | None, list[str | None]]) -> list[str | None]:
-    """A body's digest, and those of the bodies that `mv` made of it by updating its links."""
-    digests = [digest]
-    for known in digests:
-        digests += {one for one in mendings.get(known, ()) if one not in digests}
-    return digests
+def _with_mended(dispute: Mark, mendings: Mapping[str | None, list[Mark]]) -> list[Mark]:
+    """A dispute, and a copy of it for each body that `mv` made by updating the disputed one's links."""
+    found = [dispute]
+    for known in found:
+        for mended in mendings.get(known.body_digest, ()):
+            copy = dispute._replace(body_digest=mended.body_digest, wording_digest=mended.wording_digest)
+            found += [] if copy in found else [copy]
+    return found
 
 
 class RecordCounts:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from loom_cli.errors import LoomError
+from loom_cli.learning.records import Mark
 from loom_cli.learning.tally_view import TallyView
 from loom_cli.notes.counts import Counts, note_keys
-from loom_cli.notes.document import body_digest
-from loom_cli.notes.model import Dispute, ListedNote, ReadNote
+from loom_cli.notes.model import Dispute, ListedNote, NoteFile, ReadNote
 from loom_cli.notes.store import NoteStore
 
 
@@ -27,7 +27,17 @@ def add_counts(notes: Sequence[ListedNote | ReadNote], tally: TallyView, store: 
         wrong = [mark for one in recorded for mark in one.wrong]
         if wrong:
             with suppress(LoomError):
-                digest = body_digest(store.load(note.slug).body)
-                note.disputes = [
-                    Dispute(one.by, one.at, one.why) for one in wrong if one.body_digest == digest
-                ]
+                standing = {one.id: one for one in standing_disputes(wrong, store.load(note.slug), store)}
+                note.disputes = [Dispute(one.by, one.at, one.why) for one in standing.values()]
+
+
+def standing_disputes(wrong: Sequence[Mark], note: NoteFile, store: NoteStore) -> list[Mark]:
+    """Those of the marks that are about the note's present wording."""
+    from loom_cli.notes.earlier import was_only_formatted
+
+    return [
+        mark
+        for mark in wrong
+        if note.has_body(mark.body_digest, mark.wording_digest)
+        or (not mark.wording_digest and was_only_formatted(store.backend, note, mark.body_digest))
+    ]

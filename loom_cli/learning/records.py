@@ -132,7 +132,7 @@ class Mark(NamedTuple):
     by: str
     note_id: str | None
     slug: str
-    #: The body that was judged. A dispute ends when this changes.
+    #: The body that was judged. A dispute ends when its wording changes.
     body_digest: str | None = None
     version: str | None = None
     why: str | None = None
@@ -144,6 +144,8 @@ class Mark(NamedTuple):
     mended_from: str | None = None
     #: WORDS if this is only the shared part of a mark.
     withheld: str | None = None
+    #: Of the same body as `body_digest`. Earlier releases did not store it.
+    wording_digest: str | None = None
 
     @property
     def is_use(self) -> bool:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from loom_cli.learning.summing import Summing
 
 # Raise this when the tables, the analyser or the sharing of credit change.
-_VERSION = 11
+_VERSION = 12
 # A record is named by its type and id. Users' text is kept as a blob or in JSON, since it may not be UTF-8.
 # `files` holds the digests of each file's records, so that packing known records needs no parsing.
 # `leaving` holds the digests that may be in no file now, and `unsummed` the notes whose sums are out of date.

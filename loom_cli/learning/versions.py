@@ -10,21 +10,27 @@ import re
 import zlib
 
 from loom_cli.notes.model import NoteFile
+from loom_cli.notes.wording import wording
 
 _DIGEST_DIGITS = 8
 _SAMPLED_WORDS = 10
 _SAMPLED_CHARS = 100_000
 
 
-def _word_hashes(note: NoteFile) -> set[str]:
+def _said(note: NoteFile) -> str:
+    """The wording, without the underscores that would make an emphasised word another word."""
+    return wording(note.body[:_SAMPLED_CHARS]).replace("_", " ")
+
+
+def _word_hashes(text: str) -> set[str]:
     # Pairs of neighbours, since another text on the same subject has many of the same words.
-    words = re.findall(r"[^\W\u2e80-\uffff]+|\w", note.body[:_SAMPLED_CHARS].casefold())
+    words = re.findall(r"[^\W\u2e80-\uffff]+|\w", text.casefold())
     pairs = {f"{first} {second}" for first, second in zip(["", *words], words, strict=False)}
     return {f"{zlib.crc32(pair.encode()) >> 8:06x}" for pair in pairs}
 
 
 def version_of(note: NoteFile) -> str:
-    return note.text_digest[:_DIGEST_DIGITS] + "".join(sorted(_word_hashes(note))[:_SAMPLED_WORDS])
+    return note.text_digest[:_DIGEST_DIGITS] + "".join(sorted(_word_hashes(_said(note)))[:_SAMPLED_WORDS])
 
 
 def is_same(version: str, text_digest: str) -> bool:
@@ -34,7 +40,8 @@ def is_same(version: str, text_digest: str) -> bool:
 
 def still_said(note: NoteFile, versions: set[str]) -> set[str]:
     """The versions of which half the wording is still there, as after an append or a correction."""
-    present = _word_hashes(note)
+    # Earlier releases sampled the body as it stood.
+    present = _word_hashes(_said(note)) | _word_hashes(note.body[:_SAMPLED_CHARS])
     samples = {version: re.findall(".{6}", version[_DIGEST_DIGITS:]) for version in versions}
     return {
         version for version, sample in samples.items() if 2 * len(present.intersection(sample)) >= len(sample)

@@ -107,7 +107,7 @@ def _mend_all(partition: Partition, mending: Mending, result: MoveResult, *, is_
                         if slug != mending.new:
                             Actor(mending.author).check(linking)
                         if disputed.intersection(note_keys(linking.id, slug)):
-                            carry_disputes(partition, mending.author, linking, mended.body)
+                            carry_disputes(partition, mending.author, linking, mended)
                         store.save(linking, mended, is_mending=True, is_private=slug in private)
                         result.mended.append(slug)
                 except OwnershipError:

@@ -8,7 +8,7 @@ from loom_cli.code.checking import Checker, TieState
 from loom_cli.code.ties import Tie
 from loom_cli.code.work_tree import code_tree
 from loom_cli.errors import ConflictError, InvalidInputError
-from loom_cli.notes.document import Document, body_digest
+from loom_cli.notes.document import Document
 from loom_cli.notes.model import NoteFile
 from loom_cli.workspace.disk import DiskBackend
 from loom_cli.workspace.text import clean_text
@@ -64,11 +64,19 @@ class About:
 
         An editor does not renew fingerprints, so this compares times.
         """
-        if not (self.checker and self._root and _is_edited(note, tie)):
+        digests = note.written_digests if note.is_managed else (tie.body,)
+        if not (self.checker and self._root and any(digests)) or note.has_body(*digests):
             return False
         from loom_cli.code.past import changed_at
+        from loom_cli.notes.earlier import commits_of_wording, was_only_formatted
 
-        return changed_at(DiskBackend(self._root), note.path) >= changed_at(self.checker.tree.files, tie.path)
+        files, code_changed_at = DiskBackend(self._root), changed_at(self.checker.tree.files, tie.path)
+        return (
+            changed_at(files, note.path) >= code_changed_at
+            # A formatter changes the file's time too. Commit times are rounded down to the second.
+            and all(one.at + 1 >= code_changed_at for one in commits_of_wording(self._root, note))
+            and not was_only_formatted(files, note, digests[0])
+        )
 
     def kept_up(self, note: NoteFile, changed: NoteFile, is_rewritten: bool) -> Document:
         """`changed` with the ties to save. A rewritten body is taken to describe the current code."""
@@ -91,12 +99,6 @@ def _has_foreign_entries(note: NoteFile) -> bool:
     return bool(value) and len(note.ties) < (len(value) if isinstance(value, list) else 1)
 
 
-def _is_edited(note: NoteFile, tie: Tie) -> bool:
-    if note.is_managed:
-        return note.is_hand_written
-    return tie.body is not None and not body_digest(note.body).startswith(tie.body)
-
-
 def _stored(ties: Iterable[Tie], note: NoteFile | None) -> list[str]:
-    body = None if note is None or note.is_managed else body_digest(note.body)[:8]
+    body = None if note is None or note.is_managed else note.wording_digest[:8]
     return [tie._replace(body=body).stored for tie in ties]

@@ -315,6 +315,6 @@ def _changed_body(note: NoteFile, update: Update) -> str | None:
     body = note.file.with_own_newlines(clean_text(update.body, "body"))
     if not update.append:
         return None if body == note.body else body
-    old = note.file.raw[note.body_start :]
+    old = note.file.raw[note.body_start :] if note.body == note.stored_body else note.body
     gap = note.file.newline if old and body and not old.endswith(("\n", "\r")) else ""
     return old + gap + body

@@ -9,17 +9,14 @@ from contextlib import suppress
 from dataclasses import field
 from itertools import chain
 
-from loom_cli import limits
 from loom_cli.errors import GitError
-from loom_cli.notes.document import body_digest
-from loom_cli.notes.history import belongs_to
+from loom_cli.notes.earlier import committed
 from loom_cli.notes.model import NoteFile
 from loom_cli.notes.store import NoteStore
 from loom_cli.results import Result
-from loom_cli.workspace.gitcmd import for_looking_back, run_on_texts
+from loom_cli.workspace.gitcmd import run_on_texts
 
 _MANY_LINES = 1000
-_COMMITS = 20
 
 
 class Diff(Result):
@@ -63,7 +60,7 @@ def _before_last_change(store: NoteStore, note: NoteFile, warnings: list[str]) -
     is_edited = note.is_managed and note.is_hand_written
     if is_edited:
         for label, old in chain(_committed(store, note), _revisions(store, note)):
-            if body_digest(old.body) == note.header.text("body_digest"):
+            if old.has_body(*note.written_digests):
                 return label, old
     differing = (
         (label, old)
@@ -90,19 +87,7 @@ def _revisions(store: NoteStore, note: NoteFile) -> Iterator[tuple[str, NoteFile
 
 
 def _committed(store: NoteStore, note: NoteFile) -> Iterator[tuple[str, NoteFile]]:
-    """The note in the last commits that changed it, newest first."""
-    if store.backend.root is None:
-        return
-    git = for_looking_back(store.backend.root)
-    with suppress(GitError):
-        log = git.text("log", f"-{_COMMITS}", "--no-show-signature", "--format=%h", "--", note.path)
-        for commit in log.split():
-            name = f"{commit}:./{note.path}"
-            size = git.optional("cat-file", "-s", name)
-            if size and int(size) <= limits.NOTE_BYTES:
-                old = NoteFile(note.path, git.output("cat-file", "blob", name))
-                if belongs_to(old, note):
-                    yield f"git:{commit}", old
+    return ((f"git:{one.commit}", one.note) for one in committed(store.backend.root, note))
 
 
 def _labels(note: NoteFile) -> tuple[object, list[str]]:

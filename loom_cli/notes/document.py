@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -21,6 +21,7 @@ _OPENING = re.compile(r"(\s*?)(?<![^\r\n])(---|\+\+\+)[ \t]*(?:\r\n|\r|\n)")
 _KEY_LINE = re.compile(r"""(?<![^\r\n])[ \t{]*+["']?\w[^\r\n:=]*+[:=]""")
 _FENCE_END = re.compile(r"[ \t]*(?:\r\n|\r|\n|\Z)")
 _MOST_PROBLEMS = 20
+_LONGEST_END = 100
 
 
 def content_hash(data: bytes, digits: int = 16) -> str:
@@ -31,7 +32,32 @@ def content_hash(data: bytes, digits: int = 16) -> str:
 
 
 def body_digest(body: str) -> str:
-    return content_hash(body.encode())
+    return content_hash(body.encode(errors="replace"))
+
+
+def wording_digest(body: str) -> str:
+    """A digest that stays the same when a formatter lays the body out anew."""
+    from loom_cli.notes.wording import wording
+
+    return body_digest(wording(body) + "\n")
+
+
+def digest_fields(stored_body: str) -> dict[str, NewValue]:
+    """The keys by which a managed note knows the body that loom wrote. One plain line needs only one."""
+    exact, of_wording = body_digest(stored_body), wording_digest(stored_body)
+    return {"body_digest": exact, "wording_digest": None if of_wording == exact else of_wording}
+
+
+def for_storing(body: str, newline: str = "\n") -> tuple[str, str | None]:
+    """A managed note's body as its file holds it, and the value of `body_end`.
+
+    Formatters want a file to end in exactly one line end. If the body does not, the key keeps its real end.
+    """
+    text = body.rstrip(" \t\r\n")
+    end = body[len(text) :]
+    if not body or (text and end in ("\n", "\r\n", "\r")) or len(end) > _LONGEST_END:
+        return body, None
+    return text and text + newline, end
 
 
 class Document:
@@ -46,7 +72,7 @@ class Document:
         #: If the header is never closed, the offset of its first key.
         self._unclosed_start: int | None = None
         self._find_header(self.file.text)
-        self.body = self.file.text[self.body_start :]
+        self.stored_body = self.file.text[self.body_start :]
 
     def _find_header(self, text: str) -> None:
         opening = _OPENING.match(text, 0, 1000)
@@ -79,6 +105,38 @@ class Document:
         return parse_yaml(source) if self.fence == "---" else parse_toml(source)
 
     @cached_property
+    def body(self) -> str:
+        """The body as it was written: see `for_storing`. After another program's change, as stored."""
+        has_key = "body_end" in self.file.text[self.header_start : self.header_end]
+        end = self.header.get("body_end") if has_key else None
+        if isinstance(end, str) and not end.strip() and self.header.text("body_digest") == self.body_digest:
+            return self.stored_body.removesuffix("\n").removesuffix("\r") + end
+        return self.stored_body
+
+    @cached_property
+    def body_digest(self) -> str:
+        return body_digest(self.stored_body)
+
+    @cached_property
+    def wording_digest(self) -> str:
+        return wording_digest(self.stored_body)
+
+    def has_body(self, *digests: str | None) -> bool:
+        """Whether the body, but for its layout, is the one that any of these digests was taken from.
+
+        This is the one test of whether a body has changed. A digest may be exact or of the wording, and may
+        be cut short.
+        """
+        return any(own.startswith(one) for own in self._digests() for one in digests if one and len(one) >= 8)
+
+    def _digests(self) -> Iterator[str]:
+        yield self.body_digest
+        yield self.wording_digest
+        # Earlier releases stored only the exact digest. These undo what formatters most often do to a body.
+        text = self.stored_body.strip("\r\n")
+        yield from map(body_digest, (text, text + "\n", text + "\n\n", " ".join(text.split())))
+
+    @cached_property
     def etag(self) -> str:
         return content_hash(self.data)
 
@@ -87,10 +145,15 @@ class Document:
         """Whether loom wrote this note. An `id` alone is not enough: other tools write one too."""
         return bool(self.header.text("id") and self.header.text("body_digest"))
 
+    @property
+    def written_digests(self) -> tuple[str | None, str | None]:
+        """The digests of the body that loom last wrote."""
+        return self.header.text("body_digest"), self.header.text("wording_digest")
+
     @cached_property
     def is_hand_written(self) -> bool:
-        """Whether the body differs from what loom last wrote."""
-        return self.header.text("body_digest") != body_digest(self.body)
+        """Whether the body differs from what loom last wrote, in more than layout."""
+        return not self.has_body(*self.written_digests)
 
     @property
     def conflict_label(self) -> str:
@@ -131,6 +194,9 @@ class Document:
         """This document with some keys set (None removes one) and perhaps another body."""
         raw, newline = self.file.raw, self.file.newline
         body = raw[self.body_start :] if raw_body is None else raw_body
+        if raw_body is not None and self.is_managed:
+            body, end = for_storing(raw_body, newline)
+            fields = fields if end == self.header.get("body_end") else {**fields, "body_end": end}
         head = self._changed_head(fields) if fields else raw[: self.body_start]
         if head and body and not head.endswith(("\n", "\r")):
             head += newline

@@ -23,7 +23,7 @@ TIME_KEYS = ("created_at", "updated_at", "archived_at", "last_cited_at")
 OWN_KEYS = frozenset({
     "id", "title", "author", "kind", "tags", "namespace", "revision", "body_digest", "pinned",
     "superseded_by", "answered", "answered_by", "parent_slug", "cited_count", "success_count", *TIME_KEYS,
-    "forced_by", "forced_at",
+    "forced_by", "forced_at", "wording_digest", "body_end",
 })  # fmt: skip
 
 # The keys under which editors and site generators record the last change.

@@ -17,7 +17,7 @@ from loom_cli.errors import (
 )
 from loom_cli.hints import Command, Option, hint
 from loom_cli.notes import feed, layout, unfinished
-from loom_cli.notes.document import Document, body_digest, content_hash
+from loom_cli.notes.document import Document, content_hash, digest_fields, for_storing
 from loom_cli.notes.fields import Bare, NewValue
 from loom_cli.notes.model import NoteFile
 from loom_cli.results import Reporter, Skipped
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from loom_cli.notes.trash import Trash
 
 # The keys that loom maintains itself.
-BOOKKEEPING = ("id", "created_at", "updated_at", "revision", "body_digest")
+BOOKKEEPING = ("id", "created_at", "updated_at", "revision", "body_digest", "wording_digest", "body_end")
 
 
 def now() -> Bare:
@@ -52,7 +52,8 @@ def compose(slug: str, fields: Mapping[str, NewValue], body: str) -> NoteFile:
     created = now()
     header: dict[str, NewValue] = {"id": new_id(), "title": None, "author": None, "kind": None, "tags": []}
     header |= {"created_at": created, "updated_at": created, "revision": Bare(1)}
-    source = render_fields(header | {"body_digest": body_digest(body)} | dict(fields))
+    body, end = for_storing(body)
+    source = render_fields(header | digest_fields(body) | {"body_end": end} | dict(fields))
     limits.check_length("The header", source, limits.HEADER_CHARS)
     data = f"---\n{source}---\n{body}".encode()
     limits.check_size("The note", len(data), limits.NOTE_BYTES)
@@ -74,7 +75,7 @@ def stamped(document: Document, revision: int | None = None) -> Document:
     """A changed document with its time, digest and revision updated. An unmanaged note gains no key."""
     fields: dict[str, NewValue] = {}
     if document.is_managed:
-        fields = {"updated_at": now(), "body_digest": body_digest(document.body)}
+        fields = {"updated_at": now(), **digest_fields(document.stored_body)}
         if revision is not None:
             fields["revision"] = Bare(revision)
     elif document.header.text("updated_at") and not document.has_broken_header:
@@ -287,7 +288,7 @@ class NoteStore:
         if after.ties:
             from loom_cli.notes.about import About
 
-            is_rewritten = after.body != note.body and not is_mending
+            is_rewritten = not (is_mending or after.has_body(note.wording_digest))
             changed = About(self.backend.root).kept_up(note, after, is_rewritten)
         if keep_revision or (after.body, after.title, after.tags) != (note.body, note.title, note.tags):
             is_private = self._is_private(note.path) if is_private is None else is_private

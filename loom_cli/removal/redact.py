@@ -18,7 +18,7 @@ from loom_cli.hints import Command, Option, hint
 from loom_cli.learning.record_files import pack_fault
 from loom_cli.links.move import MOVING
 from loom_cli.notes import feed
-from loom_cli.notes.document import body_digest, content_hash
+from loom_cli.notes.document import body_digest, content_hash, wording_digest
 from loom_cli.notes.history import parse_revision
 from loom_cli.notes.layout import slug_at, slug_of_history, title_words
 from loom_cli.notes.model import NoteFile
@@ -110,8 +110,10 @@ class _Redactor:
         renamed = self._rename(states, secrets - tiny) if states and secrets else {}
         self._scrubber = Scrubber(secrets, renamed, tiny)
         self._scrubber_for_others = Scrubber(secrets, renamed, set(filter(is_ordinary, secrets)))
-        bodies = ((state.body, self._scrubber.text(state.body)) for state in states)
-        digests = {body_digest(old): body_digest(new) for old, new in bodies if old != new}
+        bodies = [(state.stored_body, self._scrubber.text(state.stored_body)) for state in states]
+        digests = {
+            of(old): of(new) for of in (wording_digest, body_digest) for old, new in bodies if old != new
+        }
         # Scrubbing a pack of records is slow, so the result from before the lock is reused under it.
         self._scrubbed_records = lru_cache(1)(partial(self._scrubber.records, digests=digests))
         self._stamps: dict[str, dict[str, int]] = {}

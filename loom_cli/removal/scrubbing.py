@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from loom_cli.errors import InvalidInputError
-from loom_cli.notes.document import Document, body_digest
+from loom_cli.notes.document import Document, digest_fields
 from loom_cli.notes.splice import render
 from loom_cli.notes.store import BOOKKEEPING
 from loom_cli.secrets.rules import MASK, find_secrets, masked
@@ -20,7 +20,7 @@ from loom_cli.workspace.text import TextFile
 _STRUCTURE = frozenset({
     "id", "note_id", "at", "created_at", "updated_at", "verdict", "use", "how", "version", "versions",
     "commits", "patches", "closing", "body_digest", "about", "slug", "from", "to", "read", "found", "items",
-    "mended_from",
+    "mended_from", "wording_digest",
 })  # fmt: skip
 _AS_PASSWORD = r"(?<=:){0}(?=@)|(?<=[?&;][Pp]assword=){0}(?!\w)"
 
@@ -90,8 +90,9 @@ class Scrubber:
             end = field.end if is_own else field.value_start
             kept.append((old.header_start + field.start, old.header_start + end))
         new = Document("", self._replace_outside(data, old.file, kept))
-        if new.body != old.body and old.is_managed and not old.is_hand_written and not new.has_broken_header:
-            new = new.changed({"body_digest": body_digest(new.body)})
+        is_changed = new.stored_body != old.stored_body
+        if is_changed and old.is_managed and not old.is_hand_written and not new.has_broken_header:
+            new = new.changed(digest_fields(new.stored_body))
         return new.data
 
     def _replace_outside(self, data: bytes, file: TextFile, kept: list[tuple[int, int]]) -> bytes:

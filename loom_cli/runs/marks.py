@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from loom_cli import limits
 from loom_cli.errors import InvalidInputError
+from loom_cli.learning.note_counts import standing_disputes
 from loom_cli.learning.records import (
     CURRENT,
     HELPFUL,
@@ -15,7 +16,8 @@ from loom_cli.learning.records import (
     Mark,
 )
 from loom_cli.learning.staleness import Staleness
-from loom_cli.notes.document import body_digest
+from loom_cli.notes.counts import note_keys
+from loom_cli.notes.document import Document
 from loom_cli.notes.labels import clean_label
 from loom_cli.notes.model import NoteFile
 from loom_cli.notes.store import new_id, now
@@ -42,11 +44,11 @@ def mark_note(
         note = partition.load(slug)
         met = seen(note)
         query = query or query_that_showed(partition, met)
-        mark = Mark(
-            new_id(), now(), said, author, note.id, note.slug, body_digest(note.body), met.version, why
-        )
+        mark = Mark(new_id(), now(), said, author, note.id, note.slug, note.body_digest, met.version, why)
         mark = mark._replace(
-            query=query if partition.config.record_queries else None, run=run.id if run else None
+            query=query if partition.config.record_queries else None,
+            run=run.id if run else None,
+            wording_digest=note.wording_digest,
         )
         if said == CURRENT and note.ties:
             mark = mark._replace(
@@ -62,8 +64,14 @@ def mark_note(
     return note
 
 
-def carry_disputes(partition: Partition, author: str, note: NoteFile, mended_body: str) -> None:
+def carry_disputes(partition: Partition, author: str, note: NoteFile, mended: Document) -> None:
     """Call this before `mv` updates a note's links, so that its disputes stay open for the new body."""
-    if mended_body != note.body:
-        mark = Mark(new_id(), now(), MENDED, author, note.id, note.slug, body_digest(mended_body))
-        partition.gate().publish(mark._replace(mended_from=body_digest(note.body)))
+    if mended.stored_body == note.stored_body:
+        return
+    totals = partition.tally.view().totals(note_keys(note.id, note.slug)).values()
+    disputes = standing_disputes([mark for one in totals for mark in one.wrong], note, partition.store)
+    # A dispute from before a formatter ran names another exact body than the present one.
+    for digest in {note.body_digest, *(one.body_digest for one in disputes)}:
+        mark = Mark(new_id(), now(), MENDED, author, note.id, note.slug, mended.body_digest)
+        mark = mark._replace(mended_from=digest, wording_digest=mended.wording_digest)
+        partition.gate().publish(mark)

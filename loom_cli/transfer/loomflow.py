@@ -31,7 +31,7 @@ _NO_USER = "_anon"
 # Header keys that are dropped, because the note's new path gives them.
 _NOT_KEPT = ("slug", "user_id")
 # Header keys that get the prefix `loomflow_`: they mean nothing to loomflow, but loom reserves them.
-_RENAMED = ("id", "revision", "body_digest")
+_RENAMED = ("id", "revision", "body_digest", "wording_digest", "body_end")
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -17,6 +18,8 @@ EXPLAINED = {
     "/65 import all.jsonl --dry-run/output/unchanged": "the same",
     "/loom attribute/options/--commit": "it may be repeated now, and one value means what it did",
 }
+# A place in a note's file is further down where its header has gained `body_end` or `wording_digest`.
+LINE_NUMBER = r".*/line|/36 \| links pool/output/0/3"
 pytestmark = pytest.mark.parametrize("part", ["commands", "library", "tools", "surface"])
 
 
@@ -41,6 +44,9 @@ def breaks(old, new, place=""):
             yield from breaks(*pair, f"{place}/{index}")
     elif place.endswith("/needs") and isinstance(old, str):
         yield from (f"{place}: {name} is required now" for name in set(new.split()) - set(old.split()))
+    elif re.fullmatch(LINE_NUMBER, place) and type(old) is type(new) and old:
+        if int(new) - int(old) not in (0, 1, 2):
+            yield f"{place}: {old!r} became {new!r}"
     elif (type(old), old) != (type(new), new) and place not in EXPLAINED:
         yield f"{place}: {old!r} became {new!r}"
 

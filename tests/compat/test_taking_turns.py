@@ -97,8 +97,10 @@ def test_the_release_lists_reads_and_searches_all_that_is_new(root, old, loom):
     assert listed(old, "list") == ["limits", "pool"]
     assert listed(old, "search", "pool", "--boost-relevance") == ["pool"]
     pool = old("read", "pool")
-    assert (pool["body"], pool["cited_count"], pool["success_count"]) == ("The pool runs dry.", 1, 1)
-    assert as_known_to(pool, loom.json("read", "pool")) == pool
+    assert (pool["body"], pool["cited_count"], pool["success_count"]) == ("The pool runs dry.\n", 1, 1)
+    # The file ends in a newline, and a release does not know the key which says that the body had none.
+    pool.get("properties", {}).pop("body_end", None)
+    assert as_known_to(pool, loom.json("read", "pool")) == pool | {"body": "The pool runs dry."}
     assert old("read", "Rate limits", "--version", "1")["title"] == "Limits"
     assert old("context", "payments")["notes"] == ["pool"]
     assert [one for one in old("doctor")["results"] if one["severity"] == "error"] == []

@@ -173,7 +173,7 @@ def test_file_commands_obey_the_rules_of_notes(nb):
         nb.edit("n", "tags: []", "tags: [a, b")
     assert nb.edit("Year 20", "20", "30", all=True).replacements == 1
     assert nb.edit("n", "20", "30").replacements == 1
-    nb.files.write("n.md", nb.files.read("n.md") + " More.")
+    nb.files.write("n.md", nb.files.read("n.md").rstrip() + " More.")
     now = nb.read("n")
     assert (now.title, now.body, now.revision, now.created_at) == (
         "Year 30",
