@@ -219,5 +219,5 @@ def test_the_pipelines(disk, root):
     disk.attribute(False, disk.write("Timeouts", "A timeout.", slug="n", tags=["a", "b"]).slug)
     disk.write("Why?", slug="q", kind="question", tags=["b"])
     output = run([EXAMPLES / "pipelines.sh"], root, env={**os.environ, "LOOM_AUTHOR": "alice"}).stdout
-    assert [line for line in output.splitlines() if line[0] != "#"] == ["2 b", "1 a", "n", "n.md:12", "q"]
+    assert [line for line in output.splitlines() if line[0] != "#"] == ["2 b", "1 a", "n", "n.md:13", "q"]
     assert disk.read("q").tags == ["b", "needs-answer"]
