@@ -123,6 +123,60 @@ def test_a_subagent_works_in_its_parents_run(start):
     keep_events(host, "claude-subagent")
 
 
+@pytest.mark.parametrize("driver", [Claude, Codex, Gemini])
+def test_a_summary_tells_when_a_pipe_hides_the_status(start, driver):
+    host = start(driver)
+    (host.project / "Makefile").write_text("test:\n\tpytest -q -p no:cacheprovider\n")
+    (host.project / "test_pool.py").write_text("def test_pool():\n    pass\n")
+    check = host.shell("make test 2>&1 | tail -3")
+    host.converse(PROMPT, [check, Step(REPLY)])
+    host.converse(PROMPT, [check, host.shell("sed -i s/4/5/ pool.py"), Step(REPLY)])
+    assert [run.verdict for run in notebook_of(host).runs()] == ["none", "success"]
+
+
+def test_the_end_of_a_long_output_is_read(start):
+    host = start(Claude)
+    (host.project / "Makefile").write_text("test:\n\tseq 100000; pytest -q -p no:cacheprovider\n")
+    (host.project / "test_pool.py").write_text("def test_pool():\n    pass\n")
+    host.converse(PROMPT, [host.shell("make test 2>&1 | cat"), Step(REPLY)])
+    assert credit(notebook_of(host)) == {"pool-size": (1, 1)}
+
+
+@pytest.mark.parametrize(("command", "verdict"), [("make test", "success"), ("make test | tail", "failure")])
+def test_a_slow_check_reports_from_the_background(start, command, verdict):
+    host = start(Claude)
+    ending = "true" if verdict == "success" else "false"
+    (host.project / "Makefile").write_text(f"test:\n\tpython3 -c 'import time; time.sleep(3)'; {ending}\n")
+    slow = Step(tool="Bash", arguments={"command": command, "timeout": 1000})
+    wait = host.shell("python3 -c 'import time; time.sleep(5)'")
+    host.converse(PROMPT, [slow, wait, Step(REPLY)])
+    assert [run.verdict for run in notebook_of(host).runs()] == [verdict]
+
+
+def test_worktrees_keep_one_run(start):
+    host = start(Claude)
+    task = {"description": "Look", "prompt": "Look", "subagent_type": "general-purpose"}
+    script = [
+        Step(tool="Agent", arguments=task | {"isolation": "worktree", "run_in_background": False}),
+        host.shell("loom read deploy-days"),
+        Step("Not today."),
+        Step(tool="EnterWorktree", arguments={"name": "fix"}),
+        host.shell("loom read cache-keys"),
+        host.mcp("read_note", note="retry-policy", version=""),
+        host.shell("touch fixed.py && git add fixed.py && git commit -qm Fix"),
+        host.shell("make test"),
+        Step("Done."),
+    ]
+    host.converse("Hello", script, ["--allowedTools", "EnterWorktree"])
+    tree = host.project / ".claude/worktrees/fix"
+    made = git(tree, "rev-parse", "HEAD").strip()
+    git(host.project, "worktree", "unlock", tree, check=False)
+    git(host.project, "worktree", "remove", tree)
+    notebook = notebook_of(host)
+    assert credit(notebook) == dict.fromkeys(["deploy-days", "cache-keys", "retry-policy"], (1, 1))
+    assert [run.commits for run in notebook.runs()] == [[made]]
+
+
 def test_the_opening_comes_again_after_compaction(start):
     host = start(Codex)
     requests = host.converse(
