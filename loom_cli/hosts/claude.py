@@ -7,6 +7,7 @@ import re
 from loom_cli.hosts.host import Event, Host, Json, Place, changed_lines, number_at, text_at, value_at
 
 _FIELD = r"(?s)<(task-id|tool-use-id|output-file|status|summary)>(.*?)</\1>"
+_RESULT_KEYS = {"stdout", "stderr", "interrupted", "backgroundTaskId"}
 _NOTIFICATION_CHARS = 10_000
 # An event holds no more than this of a command's output, and drops the end.
 _OUTPUT_CHARS = 30_000
@@ -84,7 +85,7 @@ class Claude(Host):
             return
         response = payload.get("tool_response")
         task = text_at(response, "backgroundTaskId")
-        if not (task or isinstance(value_at(response, "stdout"), str)):
+        if not isinstance(response, dict) or (response and _RESULT_KEYS.isdisjoint(response)):
             event.lacks_ending()
             return
         event.output = "\n".join(filter(None, [text_at(response, "stdout"), text_at(response, "stderr")]))
