@@ -8,18 +8,14 @@ from __future__ import annotations
 import re
 
 from loom_cli.text.ends import ends_of
+from loom_cli.text.summaries import has_passed, without_colours
 
 _END_CHARS = 30_000
 _LONGEST_LINE = 600
 _MOST_LINES = 12
-_COLOUR = r"\x1b\[[\d;?]*+[a-zA-Z]"
 
-# What test runners and build tools say of the whole job.
-_FAILED = (
-    r"(?m)^\W{0,9}(?:FAIL|BUILD FAIL|make(?:\[\d++\])?: \*\*\*)"
-    r"|\b[1-9]\d*+ (?:fail|errors?\b)|test result: FAILED"
-)
-_PASSED = r"(?m)^(?:ok\s|OK\b|PASS\b)|\b\d++ pass|BUILD SUCCESS|\b0 (?:fail|errors)"
+# What builds and linters say of the whole job. `summaries` knows the test runners.
+_JOB_FAILED = r"(?m)^g?make(?:\[\d++\])?: \*\*\*|\b[1-9]\d*+ errors?\b"
 # Output without any of these holds no error, and the patterns need not be compiled.
 _SIGNS = "err,fail,exception,fatal,panic,not found,no such,denied,no module,fault,***"
 
@@ -69,8 +65,7 @@ def _is_boilerplate(line: str) -> bool:
 
 
 def _plain_ends(output: str) -> str:
-    output = ends_of(output, _END_CHARS, _END_CHARS)
-    return re.sub(_COLOUR, "", output) if "\x1b" in output else output
+    return without_colours(ends_of(output, _END_CHARS, _END_CHARS))
 
 
 def _may_hold_errors(output: str) -> bool:
@@ -82,11 +77,12 @@ def shows_failure(output: str) -> bool:
     output = _plain_ends(output)
     if not _may_hold_errors(output):
         return False
-    if re.search(_FAILED, output):
-        return True
-    if re.search(_PASSED, output):
-        return False
-    return bool(labelled_errors(output) or re.search(_SHELL_COMPLAINT, output))
+    passed = has_passed(output, has_end=True)
+    if passed is not None:
+        return not passed
+    return bool(
+        labelled_errors(output) or re.search(_JOB_FAILED, output) or re.search(_SHELL_COMPLAINT, output)
+    )
 
 
 def _lines(output: str) -> list[str]:

@@ -33,7 +33,7 @@ from loom_cli.search.candidate import Clues
 from loom_cli.search.quotes import quoting
 from loom_cli.search.snippets import excerpt
 from loom_cli.secrets.guard import Guard
-from loom_cli.text import analyser, failures, prompts
+from loom_cli.text import analyser, failures, prompts, summaries
 from loom_cli.workspace import globs
 from loom_cli.workspace.config import parse_config
 from loom_cli.workspace.gitignore import GitIgnore
@@ -165,6 +165,7 @@ def _output(text: str) -> None:
     notebook = Notebook.in_memory(author="a")
     notebook.write("a needle", text[:200] + "a")
     failures.shows_failure(text)
+    summaries.has_passed(text, has_end=True)
     messages = failures.error_messages(text)
     notebook._partition.source().index.read(lambda db: quoting(db, messages, Condition({})))
     prompts.only_steers(prompts.typed_part(text))
