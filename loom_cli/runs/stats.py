@@ -21,6 +21,8 @@ from loom_cli.search.tasks import Wanted, fitting
 
 _Z_95 = 1.96
 _RUNS_WITH_MISSES = 1000
+# With fewer, a note that is merely read beside another could seem to be the cause.
+_FEWEST_CITATIONS = 10
 _CAVEAT = "It proves no cause: runs that found notes may have had other tasks than those that did not."
 
 
@@ -30,6 +32,8 @@ class NoteUse(Result):
     cited_count: int
     success_count: int
     changed_at: str
+    #: Whether its runs went better (or, for a failing note, worse) than the others by more than chance.
+    is_clear: bool = False
 
 
 class Period(Result):
@@ -76,7 +80,10 @@ class HookCost(Result):
 
 
 class Stats(Result):
-    """`failing` notes were read in more failed runs than successful ones; `helpful` are the rest."""
+    """`failing` notes were read in more failed runs than successful ones; `helpful` are the rest.
+
+    That is a mere count. The notes with evidence enough to be named have `is_clear`, and come first.
+    """
 
     notes: int
     runs: int
@@ -115,10 +122,13 @@ def gather_stats(partition: Partition, limit: int, since: times.Since | None) ->
     def margin(note: ListedNote) -> int:
         return 2 * note.success_count - note.cited_count
 
-    def uses(chosen: list[ListedNote]) -> list[NoteUse]:
+    def uses(chosen: list[ListedNote], direction: int = 0) -> list[NoteUse]:
+        clear = {note.slug for note in chosen if direction and _effect(note, overall) == direction}
         return [
-            NoteUse(note.slug, note.title, note.cited_count, note.success_count, note.changed_at)
-            for note in chosen[:limit]
+            NoteUse(
+                one.slug, one.title, one.cited_count, one.success_count, one.changed_at, one.slug in clear
+            )
+            for one in sorted(chosen, key=lambda note: note.slug not in clear)[:limit]
         ]
 
     read = sorted(
@@ -138,8 +148,8 @@ def gather_stats(partition: Partition, limit: int, since: times.Since | None) ->
         overall.runs,
         overall.successes,
         overall.success_rate,
-        uses([note for note in reversed(read) if margin(note) >= 0]),
-        uses([note for note in read if margin(note) < 0]),
+        uses([note for note in reversed(read) if margin(note) >= 0], 1),
+        uses([note for note in read if margin(note) < 0], -1),
         uses(unread),
         len(unread),
         _timeline([(day, success, count) for day, success, _, count in judged]),
@@ -152,6 +162,18 @@ def gather_stats(partition: Partition, limit: int, since: times.Since | None) ->
         _holdout(rate_of(source.tally.trial(False, start)), rate_of(source.tally.trial(True, start))),
         HookCost(hook_runs, shown_runs, round(chars / hook_runs), most_chars) if hook_runs else None,
     )
+
+
+def _effect(note: ListedNote, overall: Rate) -> int:
+    """1 if the runs that read a note clearly went better than the others, -1 if worse, and otherwise 0."""
+    successes, failures = note.success_count, note.cited_count - note.success_count
+    own = (True, successes), (False, failures)
+    others = (True, overall.successes - successes), (False, overall.runs - overall.successes - failures)
+    # Counts from a note's header may exceed those of the records, and then there is nothing to compare with.
+    if note.cited_count < _FEWEST_CITATIONS or any(count < 0 for _, count in own + others):
+        return 0
+    _, low, high = difference(rate_of(own), rate_of(others)) or (0, 0, 0)
+    return (low > 0) - (high < 0)
 
 
 def _count_only_since(notes: Iterable[ListedNote], counts: Mapping[str, tuple[int, int]]) -> None:

@@ -23,6 +23,23 @@ def test_stats(nb):
     )
 
 
+def test_a_note_is_named_only_on_clear_evidence(loom, disk):
+    def named():
+        rows = (line.split("\t") for line in loom("stats", "--limit", "1").stdout.decode().splitlines())
+        return [row[:2] for row in rows if row[0] in ("helpful", "failing")]
+
+    for slug in ("good", "bad", "habit"):
+        disk.write(slug, slug=slug)
+    for number in range(10):
+        if number == 3:
+            assert named() == []
+            assert "do not show yet" in loom.at_terminal("stats").finish().text
+        disk.attribute(True, ["good", "habit"])
+        disk.attribute(False, ["bad", "habit"])
+    assert named() == [["helpful", "good"], ["failing", "bad"]]
+    assert [(use.slug, use.is_clear) for use in disk.stats().helpful] == [("good", True), ("habit", False)]
+
+
 def test_success_with_and_without_notes(loom, disk):
     disk.write("Title", slug="n")
     assert "Nothing can be said" in disk.stats().conclusion

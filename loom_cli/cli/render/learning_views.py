@@ -135,15 +135,19 @@ def stats(result: Stats) -> None:
         for one in result.timeline[-_PERIODS:]
     ]
     parts += _section("Success rate", over_time)
-    most = max((use.cited_count for use in result.helpful + result.failing), default=1)
+    clear = [use for use in result.helpful + result.failing if use.is_clear]
+    most = max((use.cited_count for use in clear), default=1)
     for heading, uses in (("Helped", result.helpful), ("Often read in failed runs", result.failing)):
         lines = [
             _bar(use.success_count, use.cited_count, most)
             + text_line(f" {use.success_count:>4}/{use.cited_count:<4} ")
             + text_line(use.slug, "slug")
             for use in uses
+            if use.is_clear
         ]
         parts += _section(heading, lines)
+    if (result.helpful or result.failing) and not clear:
+        parts += ["", text_line("The runs do not show yet that any one note helps or harms.", "quiet")]
     misses = [
         text_line(f"{one.count:>4}x  {one.query}") + text_line(f"  {times.ago(one.last_at)}", "quiet")
         for one in result.found_nothing

@@ -125,7 +125,8 @@ def problems(result: Diagnosis) -> None:
 def stats(result: Stats) -> None:
     rows((key, getattr(result, key)) for key in ("notes", "runs", "successes", "never_read_count"))
     for name in ("helpful", "failing", "never_read"):
-        rows((name, use.slug, use.success_count, use.cited_count) for use in getattr(result, name))
+        named = (use for use in getattr(result, name) if use.is_clear or name == "never_read")
+        rows((name, use.slug, use.success_count, use.cited_count) for use in named)
     rows(("period", period.period, period.successes, period.runs) for period in result.timeline)
     rows([("pending", result.pending)])
     rates = {"with_notes": result.with_notes, "without_notes": result.without_notes}
