@@ -200,7 +200,15 @@ def as_stored(record: AnyRecord | Citation) -> dict[str, Any]:
 
 
 def as_file(record: AnyRecord) -> dict[str, bytes]:
-    return {record.path: dump_object(as_stored(record))}
+    """More than half of the file is padding, made of the record's random id.
+
+    git takes a new file for a renamed one if half of it matches a file that was deleted. Without the padding,
+    a new record would match those that `prune` has packed, and two branches that both packed would conflict.
+    """
+    stored = as_stored(record)
+    word = f"{record.id} "
+    padding = word * (len(dump_object(stored)) // len(word) + 2)
+    return {record.path: dump_object(stored | {"padding": padding.rstrip()})}
 
 
 def parse_records(path: str, data: bytes) -> list[AnyRecord]:

@@ -20,7 +20,7 @@ from loom_cli.workspace.text import TextFile
 _STRUCTURE = frozenset({
     "id", "note_id", "at", "created_at", "updated_at", "verdict", "use", "how", "version", "versions",
     "commits", "patches", "closing", "body_digest", "about", "slug", "from", "to", "read", "found", "items",
-    "mended_from", "wording_digest",
+    "mended_from", "padding", "wording_digest",
 })  # fmt: skip
 _AS_PASSWORD = r"(?<=:){0}(?=@)|(?<=[?&;][Pp]assword=){0}(?!\w)"
 

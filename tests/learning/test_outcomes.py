@@ -53,7 +53,7 @@ def test_the_record(disk, root, recorded):
             disk.search(query)
         run.attribute(True, [note.slug, "plain"])
     (record,) = records(root)
-    assert list(record) == ["id", "at", "success", "notes", "run", "by", *["missed"] * recorded]
+    assert list(record) == ["id", "at", "success", "notes", "run", "by", *["missed"] * recorded, "padding"]
     assert (record["run"], record["by"], record.get("missed", [])) == (
         run.id,
         "alice",
