@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 
 from loom_cli import times
 from loom_cli.errors import LoomError, NotFoundError
-from loom_cli.learning.records import FOLDERS, PRIVATE_FOLDERS, AnyRecord, as_stored, parse_records
+from loom_cli.learning.records import FOLDERS, PRIVATE_FOLDERS, AnyRecord, as_file, parse_records
 from loom_cli.notes.document import content_hash
 from loom_cli.results import Reporter, Skipped
 from loom_cli.workspace import dot_loom, paths
@@ -73,7 +73,7 @@ def read_records(
 
 def rewritten(path: str, records: list[AnyRecord]) -> dict[str, bytes]:
     """The file, if any, that holds these records in place of the one at `path`."""
-    data = b"".join(dump_object(as_stored(record)) for record in records)
+    data = b"".join(as_file(record)[record.path] for record in records)
     if path.endswith(".jsonl"):
         path = f"{paths.split(path)[0]}/pack-{content_hash(data)}.jsonl"
     return {path: data} if records else {}

@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -30,6 +31,7 @@ def used(disk, root, monkeypatch):
         for record in records:
             (root / record.path).parent.mkdir(parents=True, exist_ok=True)
             (root / record.path).write_bytes(as_file(record)[record.path])
+    time.sleep(0.1)  # A file that has only just changed is read again, which would use up a call.
     return disk
 
 
