@@ -58,7 +58,7 @@ if TYPE_CHECKING:
     from loom_cli.notes.note_files import NoteFiles as NoteFiles
     from loom_cli.prune.prune import PruneResult as PruneResult
     from loom_cli.prune.prune import Reason as Reason
-    from loom_cli.removal.redact import Redaction as Redaction
+    from loom_cli.removal.redactor import Redaction as Redaction
     from loom_cli.removal.trash_bin import Emptied as Emptied
     from loom_cli.removal.trash_bin import TrashBin as TrashBin
     from loom_cli.removal.trash_bin import Trashed as Trashed
@@ -120,7 +120,7 @@ _EXPORTS = {
     "notes.model": "CodeChange Dispute ListedNote Note ReadNote",
     "notes.note_files": "NoteFiles",
     "prune.prune": "PruneResult Reason",
-    "removal.redact": "Redaction",
+    "removal.redactor": "Redaction",
     "removal.trash_bin": "Emptied TrashBin Trashed",
     "results": "Listing Problem Skipped",
     "runs.current": "Attribution Deferred Run",

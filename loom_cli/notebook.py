@@ -446,9 +446,9 @@ class Notebook:
         self, note: str | None = None, *, text: str | None = None, force: bool = False
     ) -> loom_cli.Redaction:
         """Remove secrets, or `text`, from a note and its revisions, and from records, caches and trash."""
-        from loom_cli.removal.redact import redact
+        from loom_cli.git.redacting import redact_and_record
 
-        return redact(self._partition, Actor(self.author, force), note, text)
+        return redact_and_record(self._partition, Actor(self.author, force), note, text)
 
     @overload
     def similar(

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from loom_cli.errors import GitError, LoomError
+from loom_cli.git.masked_text import with_redactions
 from loom_cli.git.note_merge import MergedFile, merge_memory, merge_note
 from loom_cli.git.text_merge import merge_text
 from loom_cli.git.trees import Objects
@@ -102,7 +103,7 @@ def _merge_memory_or_text(base: bytes, ours: bytes, theirs: bytes) -> MergedFile
 
 def _merge_and_keep_sides(path: str, *versions: bytes) -> MergedFile:
     """Merge a note. During `git merge`, also save each side's text as a revision."""
-    base, ours, theirs = (NoteFile(path, data) for data in versions)
+    base, ours, theirs = with_redactions(*(NoteFile(path, data) for data in versions))
     # The other side's revisions have not arrived yet, so each side is numbered from its own header.
     sides = [(next_number(note, 0), note.data) for note in (ours, theirs)]
     # Only `git merge` sets GITHEAD_*. A rebase gets no revisions, since a later commit may add the same ones.

@@ -16,6 +16,7 @@ from loom_cli.git.checkout import Checkout
 from loom_cli.git.commit_merge import merge_commits
 from loom_cli.git.leaks import Leaks
 from loom_cli.git.outside import foreign_commits
+from loom_cli.git.redactions import repeat_redactions
 from loom_cli.git.remote import Remote, RemoteBranch, remote_of
 from loom_cli.git.rewriting import undoes_a_rewrite
 from loom_cli.git.side import CitationKey, RepoPaths, Side
@@ -54,6 +55,7 @@ class Sync:
     def __init__(self, root: Partition, author: str, message: str | None) -> None:
         self._root = root
         self._message = _shareable(root, message) if message else f"{SYNC_SUBJECT}\n\nSynced by {author}."
+        self._author = author
         self._here = here = driver.open_repository(root.backend)
         self._disk = DiskBackend(here.folder)
         self._git_folder = here.text("rev-parse", "--absolute-git-dir")
@@ -83,6 +85,7 @@ class Sync:
             remote = remote_of(self._git, self._branch)
             self._result = SyncResult(self._branch, remote.name if remote else None)
             self._head_before_sync = self._git.optional("rev-parse", "-q", "--verify", "HEAD")
+            self._repeat_redactions()
             self._commit_first()
             if remote is None:
                 step = "pulled" if pull else "pushed"
@@ -281,8 +284,14 @@ class Sync:
             self._check_still_on_branch()
             self._checkout.advance(ours, merged, readers)
         self._result.pulled = True
+        is_redacted = self._repeat_redactions()
         if merge:
             self._report(merge)
+        if is_redacted:
+            self._commit_first()
+
+    def _repeat_redactions(self) -> bool:
+        return repeat_redactions(self._root, self._author, self._objects, self._repo_paths)
 
     def _in_use(self) -> set[CitationKey]:
         return {

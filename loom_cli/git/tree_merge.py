@@ -8,6 +8,7 @@ This merge uses only the trees, not the work tree. It follows moves by `id`, and
 from __future__ import annotations
 
 from loom_cli.errors import ConflictError
+from loom_cli.git.masked_text import with_redactions
 from loom_cli.git.note_merge import merge_memory, merge_note
 from loom_cli.git.side import CitationKey, RepoPaths, Side
 from loom_cli.git.text_merge import changed_differently, merge_text
@@ -161,14 +162,20 @@ class TreeMerge:
         ours, theirs = self._ours.note(mine), self._theirs.note(other)
         if not (our_blob.is_file and their_blob.is_file) or (ours.id and theirs.id and ours.id != theirs.id):
             raise self._name_clash(target)
+        base, clean_ours, clean_theirs = with_redactions(self._ours.base_note(old), ours, theirs)
         numbers = (
             next_number(ours, self._ours.highest_revision(mine)),
             next_number(theirs, self._theirs.highest_revision(other)),
         )
-        for number, note, blob in zip(numbers, (ours, theirs), (our_blob, their_blob), strict=True):
-            revision = revision_for(slug_of(target), number, note.data).path
-            self._result[revision] = self.objects.copy(note.path, blob, revision)
-        merged = merge_note(self._ours.base_note(old), ours, theirs, max(numbers) + 1)
+        sides = (ours, our_blob, clean_ours), (theirs, their_blob, clean_theirs)
+        for number, (note, blob, clean) in zip(numbers, sides, strict=True):
+            revision = revision_for(slug_of(target), number, clean.data).path
+            self._result[revision] = (
+                self.objects.copy(note.path, blob, revision)
+                if clean.data == note.data
+                else self.objects.store(revision, clean.data, blob.mode)
+            )
+        merged = merge_note(base, clean_ours, clean_theirs, max(numbers) + 1)
         self._place(target, self.objects.store(target, merged.data, our_blob.mode))
         report = self.merged if merged.is_clean else self.conflicts
         report.append(self.repo_paths.slug(target))

@@ -110,6 +110,16 @@ class Objects:
         old_mode, _, old_id, *_ = fields[0].lstrip("\n:").split()
         return {fields[1]: Blob(old_mode, old_id)}
 
+    def versions(self, places: Iterable[str], *commits: str) -> list[tuple[str, Blob]]:
+        """Each version that some commits, named as for `git log`, gave to the files under these paths."""
+        options = "-z", "--raw", "-m", "--no-abbrev", "--no-renames", "--diff-filter=AM", "--format="
+        pathspecs = (f":(top,literal){path}" for path in places)
+        fields = self.git.names(
+            "log", *options, "--root", "--full-history", "--no-show-signature", *commits, "--", *pathspecs
+        )
+        changes = zip(fields[::2], fields[1::2], strict=True)
+        return list(dict.fromkeys((path, Blob(*details.split()[1:4:2])) for details, path in changes))
+
     def attributes(self, paths: Iterable[str], *names: str) -> Iterator[tuple[str, str]]:
         """Each path with each value that it has for these attributes, such as `unset`."""
         asked = nul_joined(paths)

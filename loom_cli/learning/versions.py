@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 import zlib
+from collections.abc import Iterable
 
 from loom_cli.notes.model import NoteFile
 from loom_cli.notes.wording import wording
@@ -33,6 +34,22 @@ def version_of(note: NoteFile) -> str:
     return note.text_digest[:_DIGEST_DIGITS] + "".join(sorted(_word_hashes(_said(note)))[:_SAMPLED_WORDS])
 
 
+def digest_part(version: str) -> str:
+    return version[:_DIGEST_DIGITS]
+
+
+def only_of(version: str, notes: Iterable[NoteFile]) -> str:
+    """A version with zeros for its digest, and for each sample that none of these notes has."""
+    held = set[str]().union(*map(_hashes_of_any_release, notes))
+    samples = (one if one in held else "0" * 6 for one in re.findall(".{6}", version[_DIGEST_DIGITS:]))
+    return "0" * _DIGEST_DIGITS + "".join(samples)
+
+
+def _hashes_of_any_release(note: NoteFile) -> set[str]:
+    # Earlier releases sampled the body as it stood.
+    return _word_hashes(_said(note)) | _word_hashes(note.body[:_SAMPLED_CHARS])
+
+
 def is_same(version: str, text_digest: str) -> bool:
     """Whether nothing has changed. A record that names no version is taken to be about this one."""
     return text_digest.startswith(version[:_DIGEST_DIGITS])
@@ -40,8 +57,7 @@ def is_same(version: str, text_digest: str) -> bool:
 
 def still_said(note: NoteFile, versions: set[str]) -> set[str]:
     """The versions of which half the wording is still there, as after an append or a correction."""
-    # Earlier releases sampled the body as it stood.
-    present = _word_hashes(_said(note)) | _word_hashes(note.body[:_SAMPLED_CHARS])
+    present = _hashes_of_any_release(note)
     samples = {version: re.findall(".{6}", version[_DIGEST_DIGITS:]) for version in versions}
     return {
         version for version, sample in samples.items() if 2 * len(present.intersection(sample)) >= len(sample)

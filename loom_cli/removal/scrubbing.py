@@ -1,4 +1,4 @@
-"""Replaces secrets in one file, and keeps it a valid note, memory or record."""
+"""Replaces secrets in a text or a file, and keeps the file a valid note or memory."""
 
 from __future__ import annotations
 
@@ -6,22 +6,18 @@ import json
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from typing import Any
 
 from loom_cli.errors import InvalidInputError
 from loom_cli.notes.document import Document, digest_fields
 from loom_cli.notes.splice import render
 from loom_cli.notes.store import BOOKKEEPING
 from loom_cli.secrets.rules import MASK, find_secrets, masked
+from loom_cli.text.analyser import STOP_WORDS, split_word
 from loom_cli.workspace.jsonfile import dump_object, parse_object
 from loom_cli.workspace.text import TextFile
 
-# Keys of records and memories whose values are ids, times or other structure, and never free text.
-_STRUCTURE = frozenset({
-    "id", "note_id", "at", "created_at", "updated_at", "verdict", "use", "how", "version", "versions",
-    "commits", "patches", "closing", "body_digest", "about", "slug", "from", "to", "read", "found", "items",
-    "mended_from", "padding", "wording_digest",
-})  # fmt: skip
+SHORTEST_TEXT = 4
+
 _AS_PASSWORD = r"(?<=:){0}(?=@)|(?<=[?&;][Pp]assword=){0}(?!\w)"
 
 
@@ -46,6 +42,16 @@ def _spellings(text: str) -> set[str]:
     return {text, plain, plain.replace("\n", "\r\n"), text.replace("'", "''"), *quoted}
 
 
+def _wrapped_anyhow(text: str) -> str:
+    """A pattern for a text, whichever of its spaces a formatter has turned into line ends."""
+    return r"\s+".join(map(re.escape, re.split(r"(?<=\S)\s+(?=\S)", text)))
+
+
+def _words(text: str) -> set[str]:
+    """The words that a search would make of a text, and that a record may therefore keep of it."""
+    return {word for chunk in text.split() for word in split_word(chunk)[1]} - STOP_WORDS
+
+
 class Scrubber:
     """Replaces `secrets` by the mask. `renamed` maps each slug that was made from a secret to its new slug.
 
@@ -53,12 +59,13 @@ class Scrubber:
     """
 
     def __init__(self, secrets: set[str], renamed: Mapping[str, str], in_urls: Collection[str] = ()) -> None:
-        self._renamed = renamed
-        self._swaps = {one: MASK for secret in secrets for one in _spellings(secret)} | dict(renamed)
+        self.renamed = renamed
+        self._words = [words for secret in secrets if (words := _words(secret))]
+        spellings = {one for secret in secrets for one in _spellings(secret)}
         narrow = {one for secret in in_urls for one in _spellings(secret)}
         choices = (
-            _AS_PASSWORD.format(re.escape(one)) if one in narrow else re.escape(one)
-            for one in sorted(self._swaps, key=len, reverse=True)
+            _AS_PASSWORD.format(re.escape(one)) if one in narrow else _wrapped_anyhow(one)
+            for one in sorted(spellings.union(renamed), key=len, reverse=True)
         )
         self._pattern = "|".join(choices) or "(?!)"
         in_slugs = ("-".join(re.findall(r"[^\W_]+", secret)) for secret in secrets)
@@ -69,7 +76,30 @@ class Scrubber:
         return re.search(self._loose_pattern, text, re.IGNORECASE) is not None
 
     def text(self, text: str) -> str:
-        return re.sub(self._pattern, lambda found: self._swaps[found[0]], text)
+        return re.sub(self._pattern, lambda found: self.renamed.get(found[0], MASK), text)
+
+    def found_in(self, text: str) -> set[str]:
+        """The spellings of the secrets in a text, with single spaces."""
+        return {" ".join(found[0].split()) for found in re.finditer(self._pattern, text)}
+
+    def typed(self, text: str, *, is_about_it: bool = False) -> str:
+        """Scrub a query or the like, which may hold a secret in any letter case, or split into its words.
+
+        A text loses a secret's words if it has most of them, or if it `is_about_it`: about the secret's note.
+        """
+        text = masked(re.sub(self._pattern, MASK, text, flags=re.IGNORECASE))
+        held = _words(text.replace(MASK, " "))
+        unwanted = {
+            word
+            for words in self._words
+            if is_about_it or len(words & held) > max(len(words) / 2, 1)
+            for word in words & held
+        }
+        if not unwanted:
+            return text
+        text = re.sub(r"\S+", lambda chunk: MASK if _words(chunk[0]) & unwanted else chunk[0], text)
+        # The number of masks would show how many words it had.
+        return re.sub(rf"{MASK}(?: {MASK})+", MASK, text)
 
     def is_in(self, data: bytes) -> bool:
         is_plain = data.isascii() and b"\0" not in data
@@ -99,7 +129,7 @@ class Scrubber:
         pieces, taken = [], 0
         for found in re.finditer(self._pattern, file.text):
             if not any(start < found.end() and found.start() < end for start, end in kept if start < end):
-                pieces += [file.raw[taken : found.start()], self._swaps[found[0]]]
+                pieces += [file.raw[taken : found.start()], self.renamed.get(found[0], MASK)]
                 taken = found.end()
         return file.encode("".join(pieces) + file.raw[taken:]) if pieces else data
 
@@ -112,29 +142,3 @@ class Scrubber:
                     new[key] = self.text(stored[key])
             return data if new == stored else dump_object(new, indent=2)
         return self.file(data)
-
-    def records(self, data: bytes, digests: Mapping[str, str]) -> bytes:
-        """Scrub a record, or a file with one on each line. Any other secret found in a record is masked too.
-
-        `digests` maps the digest of each redacted body to its new digest, so that a dispute stays open.
-        """
-        with suppress(InvalidInputError):
-            stored = parse_object(data)
-            new = self._value(stored, False, digests)
-            return data if new == stored else dump_object(new)
-        lines = data.split(b"\n")
-        if len(lines) > 1:
-            return b"\n".join(line and self.records(line, digests).removesuffix(b"\n") for line in lines)
-        return masked(self.text(data.decode(errors="surrogateescape"))).encode(errors="surrogateescape")
-
-    def _value(self, value: Any, is_structure: bool, digests: Mapping[str, str]) -> Any:
-        if isinstance(value, dict):
-            return {key: self._value(one, key in _STRUCTURE, digests) for key, one in value.items()}
-        if isinstance(value, list):
-            return [self._value(one, is_structure, digests) for one in value]
-        if not isinstance(value, str):
-            return value
-        if is_structure:
-            return self._renamed.get(value) or digests.get(value, value)
-        # A query may have the secret in another letter case.
-        return masked(re.sub(self._pattern, MASK, value, flags=re.IGNORECASE))

@@ -132,6 +132,8 @@ def _category_of(partition: Partition, path: str, data: bytes) -> str:
     if folder in (MOVES, dot_loom.private_twin(MOVES)) and name.endswith(".json"):
         parse_move(data)
         return "files"
+    if folder == dot_loom.REDACTIONS and name.endswith(".json"):
+        return "files"
     if paths.is_memory_entry(path):
         paths.check_reachable(path.partition("/")[2].replace(".json", ""))
         parse_entry(path, data)

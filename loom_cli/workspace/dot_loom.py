@@ -31,6 +31,7 @@ PENDING = _entry(f"{FOLDER}/pending", SHARED, "A record for each run that ended 
 VERDICTS = _entry(f"{FOLDER}/verdicts", SHARED, "The verdicts that were given later.")
 MARKS = _entry(f"{FOLDER}/marks", SHARED, "The marks on notes.")
 MOVES = _entry(f"{FOLDER}/moves", SHARED, "A record for each move, and each change of title.")
+REDACTIONS = _entry(f"{FOLDER}/redactions", SHARED, "A record for each redaction of committed text.")
 
 LOCAL = f"{FOLDER}/local"
 TRASH = _entry(f"{LOCAL}/trash", STATE, "What was deleted in the last 30 days.")
@@ -64,6 +65,9 @@ VECTORS = _entry(
 QUERY_VECTORS = _entry(f"{LOCAL}/learned.db", CACHE, "The vectors of the learned queries.")
 PRIVATE_CHECKED = _entry(
     f"{LOCAL}/private.txt", CACHE, "The private notes for which uncommitted files have been checked."
+)
+REDACTIONS_CHECKED = _entry(
+    f"{LOCAL}/redacted.txt", CACHE, "The commit up to which redactions have been repeated."
 )
 GITIGNORE = _entry(f"{LOCAL}/.gitignore", CACHE, "Keeps all of `local/` out of git.")
 

@@ -2,19 +2,16 @@
 
 import io
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
 from clones import top
+from conversations.chat import Chat, set_config
 from fake_secrets import holders, token
 from support import bodies, days_ago, git, slugs
 
 import loom_cli as lc
 from loom_cli import Notebook
-
-sys.path.append(str(Path(__file__).parents[1] / "conversations"))
-from chat import Chat, set_config
 
 PRIVATE_WORDS = "initech", "acquisition", "hush"
 

@@ -1,11 +1,16 @@
 import json
+import re
+import shutil
+import zlib
 
 import pytest
+from conversations.chat import Chat
 from fake_secrets import holders, noise, private_key, token
-from support import WordEmbedder, bodies, days_ago, slugs, tracked_files
+from support import WordEmbedder, bodies, days_ago, git, slugs, tracked_files
 
 import loom_cli as lc
 from loom_cli import Notebook
+from loom_cli.notes.model import NoteFile
 
 SECRET = token()
 
@@ -98,6 +103,85 @@ def test_a_slug_that_was_made_from_it(disk, root):
     assert slug == old.replace("swordfish", "redacted")
     assert holders(root, "swordfish") == []
     assert (disk.read(slug).cited_count, bodies(disk, slug), disk.doctor().results) == (1, ["one"], [])
+
+
+def hashes_of(root, slug):
+    """The starts of all hashes that loom takes of a note as it is now."""
+    note = NoteFile(f"{slug}.md", (root / f"{slug}.md").read_bytes())
+    return [one[:8] for one in (note.body_digest, note.wording_digest, note.text_digest, note.etag)]
+
+
+@pytest.mark.parametrize("secret", ["Zebra-Quilt!9471", "mauveWalrus_77 lamp", "Straße/Köln#8812"])
+@pytest.mark.parametrize("is_open", [False, True])
+def test_no_word_of_a_given_text_stays_in_a_record(disk, root, secret, is_open):
+    disk.write("Staging login", f"The staging password is {secret} for now.", slug="n")
+    disk.write("Staging hosts", "The staging login needs a password.", slug="other")
+    chat = Chat(disk)
+    assert "[n]" in chat.prompt(f"is the staging login password still {secret}?")
+    words = re.findall(r"[^\W_]{4,}", secret.replace("W", " W"))
+    with disk.run(chat.name):
+        disk.search(words[0])
+        disk.read("other")
+        disk.mark("n", "helpful", why=f"It is {' '.join(words)}.")
+    if not is_open:
+        chat.end()
+    assert disk.redact("n", text=secret).skipped == []
+    chat.end()
+    assert [holders(root, word) for word in (*words, "strasse", "koln")] == [[]] * (len(words) + 2)
+    assert (disk.read("n").helpful_count, "staging login" in disk.runs(chat.name).queries[0]) == (1, True)
+
+
+def test_a_word_of_it_stays_in_a_record_about_other_notes(disk):
+    disk.write("Login", "It is Zebra-Quilt!9471.", slug="n")
+    disk.write("Sewing", "A quilt.", slug="other")
+    disk.mark("other", "helpful", query="quilt patterns")
+    assert [path for path in disk.redact("n", text="Zebra-Quilt!9471").changed if ".loom" in path] == []
+
+
+@pytest.mark.parametrize("is_managed", [True, False])
+@pytest.mark.parametrize("then", ["nothing", "edited", "removed by hand", "deleted", "still open"])
+def test_no_hash_of_a_text_that_held_it_stays(disk, root, tmp_path, is_managed, then):
+    body, file = "The password\nis Zebra-Quilt!9471 now.\n", root / "n.md"
+    disk.write("Login", body, slug="n") if is_managed else file.write_text(body)
+    git(tmp_path, "init")
+    (tmp_path / "code.py").write_text("one")
+    disk.update("n", about=str(tmp_path / "code.py"))
+    hashes = [f"{zlib.crc32(pair) >> 8:06x}" for pair in (b"is zebra", b"zebra quilt", b"quilt 9471")]
+    for step in range(3):
+        hashes += hashes_of(root, "n")
+        disk.acting_as(author="bob").mark("n", "wrong", why="Old.")
+        with disk.run(f"job{step}") as run:
+            disk.read("n")
+            if then != "still open":
+                run.attribute(True)
+        if step < 2 and then != "nothing":
+            file.write_text(file.read_text() + f"By hand {step}.\n")
+    if then == "removed by hand":
+        file.write_text(file.read_text().replace("Zebra-Quilt!9471", "gone"))
+    if then == "deleted":
+        disk.files.rm("n.md")
+    disk.redact("n", text="Zebra-Quilt!9471")
+    if then == "deleted":
+        disk.trash.restore("n")
+        shutil.rmtree(root / ".loom/local")
+    assert [(one, holders(root, one)) for one in hashes if holders(root, one)] == []
+    note = disk.read("n")
+    assert (note.cited_count, len(note.disputes)) == (3 * (then != "still open"), then != "removed by hand")
+
+
+def test_another_note_with_the_secret_stays_disputed_and_loses_its_hashes(disk, root):
+    for slug in ("n", "copy"):
+        disk.write(slug, f"{slug} has {SECRET}", slug=slug)
+    hashes = hashes_of(root, "copy")
+    disk.acting_as(author="bob").mark("copy", "wrong")
+    disk.redact("n")
+    assert ([one for one in hashes if holders(root, one)], len(disk.read("copy").disputes)) == ([], 1)
+
+
+def test_a_text_that_a_formatter_wrapped_and_a_slug_that_was_chosen(disk, root):
+    disk.write("Login", "Say correct\n  horse battery.", slug="correct-horse-battery")
+    assert disk.redact("Login", text="correct horse battery").slug == "redacted"
+    assert (disk.read("Login").body, holders(root, "horse")) == ("Say REDACTED.", [])
 
 
 def test_other_authors_and_users(disk, root):

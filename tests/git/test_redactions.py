@@ -1,0 +1,215 @@
+"""A redaction wins a merge, in whichever order the clones sync."""
+
+import json
+from pathlib import Path
+
+import pytest
+from clones import converge, top
+from fake_secrets import holders, private_key, token
+from support import days_ago, git
+
+import loom_cli as lc
+from loom_cli.git.masked_text import masked_in
+from loom_cli.notes.model import NoteFile
+
+TEXT = "Zebra-Quilt!9471"
+
+
+def hashes_of(nb, slug):
+    note = NoteFile(f"{slug}.md", Path(nb.root, f"{slug}.md").read_bytes())
+    return [one[:8] for one in (note.body_digest, note.wording_digest, note.text_digest, note.etag)]
+
+
+def left_in(nb, *texts):
+    return {text: files for text in texts if (files := holders(Path(nb.root), text))}
+
+
+def leak(pair, body=f"The password is {TEXT}\n", title="Login", slug="login"):
+    a, b = pair
+    slug = a.write(title, body, slug=slug).slug
+    a.sync()
+    b.sync()
+    return slug
+
+
+def use_and_append(nb, slug, query=TEXT):
+    """Returns the hashes of the states that this leaves in records and revisions."""
+    hashes = hashes_of(nb, slug)
+    with nb.run() as run:
+        nb.search(f"login {query}")
+        nb.read(slug)
+        run.attribute(True)
+    nb.update(slug, "More.\n", append=True)
+    nb.acting_as(author="bob").mark(slug, "wrong", why="Old.")
+    return hashes + hashes_of(nb, slug)
+
+
+def commit(nb):
+    git(top(nb), "add", "-A")
+    git(top(nb), "commit", "-m", "Notes")
+
+
+@pytest.mark.parametrize("order", ["ab", "ba", "merge", "rebase"])
+@pytest.mark.parametrize("is_managed", [True, False])
+def test_the_other_clone_appends(pair, order, is_managed):
+    a, b = pair
+    if is_managed:
+        leak(pair)
+    else:
+        a.files.write("login.md", f"# Login\n\nThe password is {TEXT}\n")
+        converge(a, b)
+    a.redact("login", text=TEXT)
+    hashes = use_and_append(b, "login")
+    first, second = (b, a) if order == "ba" else (a, b)
+    first.sync()
+    if order in ("merge", "rebase"):
+        commit(b)
+        git(top(b), "pull", "--no-edit", "--rebase" if order == "rebase" else "--no-rebase")
+        assert TEXT not in b.read("login").body
+    second.sync()
+    assert left_in(second, "zebra", "quilt", *hashes) == {}
+    converge(first, second)
+    for nb in pair:
+        assert left_in(nb, "zebra", "quilt", *hashes) == {}
+        note = nb.read("login")
+        assert note.body.endswith("The password is REDACTED\nMore.\n")
+        assert (note.cited_count, len(note.disputes)) == (1, 1)
+
+
+@pytest.mark.parametrize("secret", [token(), private_key()], ids=["token", "key"])
+def test_a_detected_secret_leaves_the_other_clones_new_notes_and_trash(pair, secret):
+    a, b = pair
+    leak(pair, f"Use:\n\n{secret}\n")
+    a.redact("login")
+    a.update("login", title="Access")
+    a.sync()
+    b.acting_as(author="bob").write("Copy", f"Also {secret} here.", slug="copy")
+    b.files.rm(b.write("Deleted", secret).path)
+    b.update(b.mv("login", "ops/login").slug, f"Again: {secret}", append=True)
+    converge(b, a)
+    assert left_in(a, secret[40:60] or secret) == left_in(b, secret[40:60] or secret) == {}
+    assert a.read("copy").body == "Also REDACTED here."
+
+
+def test_a_secret_that_was_left_only_in_a_revision_and_a_slug(pair):
+    a, b = pair
+    old = leak(pair, "It is swordfish.\n\n\nEnd.\n", "The word is swordfish", None)
+    a.update(old, "It is in the vault.\n\n\nEnd.\n")
+    a.sync()
+    slug = a.redact(old, text="swordfish").slug
+    use_and_append(b, old, "swordfish")
+    converge(a, b)
+    assert (left_in(a, "swordfish"), left_in(b, "swordfish"), b.read(slug).cited_count) == ({}, {}, 1)
+
+
+def test_both_change_the_line_that_held_it(pair):
+    a, b = pair
+    leak(pair)
+    a.redact("login", text=TEXT)
+    b.update("login", f"The new password is {TEXT} too\n")
+    converge(a, b)
+    assert (a.read("login").body, left_in(a, "zebra")) == ("The new password is REDACTED too\n", {})
+
+
+@pytest.mark.parametrize("has_note", [True, False])
+def test_a_pack_does_not_bring_a_redacted_record_back(pair, has_note):
+    a, b = pair
+    a.write("Login", TEXT if has_note else "Ask.", slug="login")
+    with days_ago(70):
+        for number in range(100):
+            a.mark("login", "helpful", query=f"why {TEXT}" if number == 7 else f"why {number}")
+    converge(a, b)
+    a.redact("login" if has_note else None, text=TEXT)
+    assert b.prune().records_packed == 100
+    converge(a, b)
+    assert (left_in(a, "zebra"), left_in(b, "zebra"), b.read("login").helpful_count) == ({}, {}, 100)
+
+
+@pytest.mark.parametrize("way_out", ["redact", "lift"])
+def test_a_given_text_in_another_new_note_stops_the_sync(pair, remote, way_out):
+    a, b = pair
+    leak(pair)
+    a.redact("login", text=TEXT)
+    a.sync()
+    b.write("Copy", f"Try {TEXT}.", slug="copy")
+    for _ in range(2):
+        with pytest.raises(lc.ConflictError, match=r"redacted from 'login' may be in copy\.md\.") as stop:
+            b.sync()
+    assert (TEXT in str(stop.value), git(remote, "grep", "-il", "zebra", "main", check=False)) == (False, "")
+    if way_out == "redact":
+        b.redact("copy", text=TEXT)
+    else:
+        Path(b.root, str(stop.value).partition("delete ")[2].partition(". ")[0]).unlink()
+    converge(b, a)
+    assert (TEXT in a.read("copy").body) == (way_out == "lift")
+
+
+def test_a_text_that_was_left_in_other_notes_on_purpose_stops_nobody(pair):
+    a, b = pair
+    a.write("Fish", "A swordfish swims.")
+    leak(pair, "It is swordfish.\n")
+    a.redact("login", text="swordfish")
+    b.write("Menu", "Grilled swordfish.", slug="menu")
+    converge(a, b)
+    assert a.read("menu").body == "Grilled swordfish."
+
+
+@pytest.mark.parametrize("how", ["by hand", "deleted"])
+def test_where_no_mask_shows_what_went_the_sync_stops(pair, how):
+    a, b = pair
+    leak(pair, f"The password is {TEXT}\n\nOne.\n\nTwo.\n")
+    file = Path(a.root, "login.md")
+    if how == "deleted":
+        a.files.rm("login.md")
+    else:
+        file.write_text(file.read_text().replace(f"The password is {TEXT}\n\n", ""))
+    a.redact("login", text=TEXT)
+    a.sync()
+    use_and_append(b, "login")
+    with pytest.raises(lc.ConflictError, match=r"may be in .*\.history/login/0001-"):
+        b.sync()
+    b.redact("login", text=TEXT)
+    converge(b, a)
+    assert left_in(a, "zebra") == left_in(b, "zebra") == {}
+
+
+def test_after_a_plain_pull_redact_alone_repeats_it(pair):
+    a, b = pair
+    leak(pair)
+    a.redact("login", text=TEXT)
+    a.sync()
+    use_and_append(b, "login")
+    commit(b)
+    git(top(b), "pull", "--no-rebase", "--no-edit")
+    assert left_in(b, "zebra")
+    assert b.redact().changed
+    assert left_in(b, "zebra") == {}
+
+
+def test_the_record_names_only_the_note_and_only_if_git_has_the_secret(pair):
+    a, _ = pair
+    leak(pair)
+    a.update("login", "And mauve walrus.", append=True)
+    a.redact("login", text="mauve walrus")
+    assert not Path(a.root, ".loom/redactions").exists()
+    a.redact("login", text=TEXT)
+    (record,) = (json.loads(path.read_text()) for path in Path(a.root, ".loom/redactions").iterdir())
+    said = {"note_id": a.read("login").id, "slug": "login", "texts": 1, "detected": False, "left": False}
+    assert record == said | {"at": record["at"]}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "found"),
+    [
+        ("a\nuse one two, or one two\nb", "a\nuse REDACTED, or REDACTED\nb", {"one two"}),
+        ("user alice pass tiger", "user REDACTED pass REDACTED", {"alice", "tiger"}),
+        ("a\ntiger\n", "a\nREDACTED\nmore\n", {"tiger"}),
+        ("it is tiger\nand so on", "it is REDACTED and\nso on", {"tiger"}),
+        ("```\ntiger\n```\n```\nolder\n```", "```\nREDACTED\n```\n```\nnewer\n```", {"tiger"}),
+        ("key REDACTED, pin 4321", "key REDACTED, pin REDACTED", {"4321"}),
+        ("a\nb", "a\nb\nIt says REDACTED.", set()),
+        ("is tiger\nis zebra\nx", "is REDACTED\ny", set()),
+    ],
+)
+def test_what_a_mask_stands_for(old, new, found):
+    assert masked_in(old, new) == found
