@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 from itertools import islice
+from statistics import NormalDist
 
 from loom_cli import times
 from loom_cli.index.filters import Condition
@@ -119,11 +120,15 @@ def gather_stats(partition: Partition, limit: int, since: times.Since | None) ->
         for wanted in ((True, False), (True,), (False,))
     )
 
+    # One note in twenty would stand out by chance, so the bar rises with their number (Bonferroni).
+    compared = sum(note.cited_count >= _FEWEST_CITATIONS for note in notes)
+    z = NormalDist().inv_cdf(1 - 0.025 / max(compared, 1))
+
     def margin(note: ListedNote) -> int:
         return 2 * note.success_count - note.cited_count
 
     def uses(chosen: list[ListedNote], direction: int = 0) -> list[NoteUse]:
-        clear = {note.slug for note in chosen if direction and _effect(note, overall) == direction}
+        clear = {note.slug for note in chosen if direction and _effect(note, overall, z) == direction}
         return [
             NoteUse(
                 one.slug, one.title, one.cited_count, one.success_count, one.changed_at, one.slug in clear
@@ -164,7 +169,7 @@ def gather_stats(partition: Partition, limit: int, since: times.Since | None) ->
     )
 
 
-def _effect(note: ListedNote, overall: Rate) -> int:
+def _effect(note: ListedNote, overall: Rate, z: float) -> int:
     """1 if the runs that read a note clearly went better than the others, -1 if worse, and otherwise 0."""
     successes, failures = note.success_count, note.cited_count - note.success_count
     own = (True, successes), (False, failures)
@@ -172,7 +177,7 @@ def _effect(note: ListedNote, overall: Rate) -> int:
     # Counts from a note's header may exceed those of the records, and then there is nothing to compare with.
     if note.cited_count < _FEWEST_CITATIONS or any(count < 0 for _, count in own + others):
         return 0
-    _, low, high = difference(rate_of(own), rate_of(others)) or (0, 0, 0)
+    _, low, high = difference(rate_of(own, z), rate_of(others, z)) or (0, 0, 0)
     return (low > 0) - (high < 0)
 
 
@@ -182,15 +187,15 @@ def _count_only_since(notes: Iterable[ListedNote], counts: Mapping[str, tuple[in
         note.cited_count, note.success_count = sum(one[0] for one in own), sum(one[1] for one in own)
 
 
-def rate_of(outcomes: Iterable[tuple[bool, int]]) -> Rate:
+def rate_of(outcomes: Iterable[tuple[bool, int]], z: float = _Z_95) -> Rate:
     """From pairs of a verdict and the number of runs that had it."""
     counted = list(outcomes)
     runs, successes = sum(count for _, count in counted), sum(count for success, count in counted if success)
     if not runs:
         return Rate(0, 0, None, None)
-    rate, spread = successes / runs, _Z_95**2 / runs
+    rate, spread = successes / runs, z**2 / runs
     middle = (rate + spread / 2) / (1 + spread)
-    reach = _Z_95 * math.sqrt(rate * (1 - rate) / runs + spread / runs / 4) / (1 + spread)
+    reach = z * math.sqrt(rate * (1 - rate) / runs + spread / runs / 4) / (1 + spread)
     return Rate(runs, successes, rate, [max(middle - reach, 0), min(middle + reach, 1)])
 
 

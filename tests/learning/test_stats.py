@@ -3,6 +3,8 @@
 import pytest
 from support import days_ago
 
+from loom_cli import Notebook
+
 
 def test_stats(nb):
     for slug in ("good", "bad", "idle"):
@@ -38,6 +40,19 @@ def test_a_note_is_named_only_on_clear_evidence(loom, disk):
         disk.attribute(False, ["bad", "habit"])
     assert named() == [["helpful", "good"], ["failing", "bad"]]
     assert [(use.slug, use.is_clear) for use in disk.stats().helpful] == [("good", True), ("habit", False)]
+
+
+def test_among_many_notes_one_that_looks_lucky_is_not_named():
+    nb = Notebook.in_memory(author="alice")
+    slugs = [nb.write("Note").slug for _ in range(20)]
+    for number in range(10):
+        nb.attribute(number > 0, slugs[0])
+    for number in range(40):
+        nb.attribute(number % 2 == 0, slugs[1])
+    assert nb.stats().helpful[0].is_clear
+    for number in range(10):
+        nb.attribute(number % 2 == 0, slugs[2:])
+    assert not any(use.is_clear for use in nb.stats().helpful)
 
 
 def test_success_with_and_without_notes(loom, disk):
