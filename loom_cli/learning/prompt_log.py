@@ -40,7 +40,7 @@ class PromptLog:
         """A notebook that cannot be written gets no records either, so that is no failure."""
         path = f"{dot_loom.PROMPT_WORDS}/{now()[:10]}.log"
         with suppress(LoomError):
-            if self._backend.root is None or self._backend.local_file(dot_loom.PROMPT_WORDS):
+            if self._backend.root is None or self._backend.local_file(path):
                 is_new_day = self._backend.kind(path) is None
                 self._backend.append(path, b"\n" + b" ".join(sorted(_checksums(prompt))) + b"\n")
                 if is_new_day:

@@ -207,7 +207,8 @@ def test_a_prompt_keeps_only_the_very_words_of_notes(nb, held, typed, word):
 def test_a_prompts_words_stay_at_home_when_the_agent_repeats_them(nb, clone, recorded):
     set_config(Path(nb.root), f"record_prompts = {str(recorded).lower()}")
     chat = Chat(nb)
-    chat.prompt("Refund Zebulon at 10.0.3.7 and 北京大学")
+    for prompt in ("Refund Zebulon", "He is at 10.0.3.7 and 北京大学"):
+        chat.prompt(prompt)
     with nb.run(chat.name):
         nb.search("zebulon's exhausted pool 10.0.3.7 北京")
         nb.search("refunds")
