@@ -22,6 +22,7 @@ from loom_cli.memory.entry import parse_entry
 from loom_cli.memory.store import entry_paths
 from loom_cli.notes import git_state
 from loom_cli.notes.changes import Author, Update
+from loom_cli.notes.earlier import is_altered
 from loom_cli.notes.editors import Templates
 from loom_cli.notes.history import belongs_to
 from loom_cli.notes.layout import SUFFIX, SUFFIXES, slug_at, slug_of_history
@@ -242,7 +243,7 @@ class Inspection:
                 yield from map(
                     FoundProblem, self._secrets(revision.path, old.file.text, leaked_secrets.IN_A_REVISION)
                 )
-                if not old.etag.startswith(revision.hash):
+                if is_altered(self._backend.root, revision, old):
                     yield _error(
                         revision.path, "this revision was altered after it was saved. Restore it from git."
                     )

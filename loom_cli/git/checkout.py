@@ -15,7 +15,7 @@ from pathlib import Path
 
 from loom_cli.errors import GitError, LoomError
 from loom_cli.git.side import RepoPaths
-from loom_cli.git.trees import Objects, changed_paths, set_entries
+from loom_cli.git.trees import Objects, Tree, changed_paths, set_entries
 from loom_cli.notes.editors import is_private_state
 from loom_cli.partition import Storage
 from loom_cli.workspace import dot_loom, durable, paths
@@ -38,14 +38,16 @@ class Checkout:
             git_folder, "loom-pull-" + paths.encode_name(f"/{repo_paths.prefix}"[-60:], "folder")
         )
 
-    def advance(self, old: str, new: str, readers: AbstractContextManager[object]) -> None:
+    def advance(self, old: str, new: str, readers: AbstractContextManager[object], instead: Tree) -> None:
         """Move from the checked-out commit `old` to its descendant `new`.
 
         `readers` holds the lock that keeps runs from reading notes. It is released once they are in place.
+        The work tree gets the files in `instead` in place of the commit's, as changes that are not committed.
         """
-        files = self._files(old, new)
+        shown = self._objects.write_tree(self._objects.tree(new) | instead) if instead else new
+        files = self._files(old, shown)
         with self._keeping_private_state(files):
-            self._advance(old, new, files, readers)
+            self._advance(old, new, shown, files, readers)
 
     @contextmanager
     def _keeping_private_state(self, files: list[str]) -> Iterator[None]:
@@ -67,13 +69,15 @@ class Checkout:
         finally:
             disk.rename({place: path for path, place in aside.items()})
 
-    def _advance(self, old: str, new: str, files: list[str], readers: AbstractContextManager[object]) -> None:
+    def _advance(
+        self, old: str, new: str, shown: str, files: list[str], readers: AbstractContextManager[object]
+    ) -> None:
         try:
-            with readers, self._staged(new, files, old):
+            with readers, self._staged(shown, files, old):
                 self._check_nothing_is_in_the_way(old, new, files)
-                staged_journal = durable.stage(str(self._journal.parent), f"{old} {new}".encode())
+                staged_journal = durable.stage(str(self._journal.parent), f"{old} {shown}".encode())
                 durable.replace(staged_journal, str(self._journal))
-                self._put(new, files)
+                self._put(shown, files)
             tree = self._objects.tree(new)
             # git leaves a file alone if its entry in the index is already the new one.
             set_entries(self._git, {path: tree.get(path) for path in files}, "0" * len(new))

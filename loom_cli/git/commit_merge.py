@@ -22,6 +22,7 @@ def merge_commits(
     ours: str,
     theirs: str,
     in_use: set[CitationKey],
+    message: str,
 ) -> tuple[str, TreeMerge]:
     """The merged commit, and the merge's report on the notes. Raises LeftToGitError or ConflictError."""
     git = objects.git
@@ -50,8 +51,9 @@ def merge_commits(
         return theirs, notes
     # commit-tree is plumbing, and reads none of the user's settings by itself.
     signing = ["--gpg-sign"] if git.is_set("commit.gpgSign") else []
-    details = "-p", ours, "-p", theirs, "-m", "Merge the notebook", *signing
-    return git.text("commit-tree", *details, objects.write_tree(merged)), notes
+    details = "-p", ours, "-p", theirs, *signing
+    tree = objects.write_tree(merged)
+    return git.text("commit-tree", *details, tree, stdin=message.encode(errors="replace")), notes
 
 
 def _contested_private_state(

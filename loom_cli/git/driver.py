@@ -15,7 +15,7 @@ from loom_cli.git.note_merge import MergedFile, merge_memory, merge_note
 from loom_cli.git.text_merge import merge_text
 from loom_cli.git.trees import Objects
 from loom_cli.notes import git_state
-from loom_cli.notes.history import next_number, revision_for
+from loom_cli.notes.history import History, next_number, revision_for
 from loom_cli.notes.layout import slug_of, suffix_of
 from loom_cli.notes.model import NoteFile
 from loom_cli.results import Result
@@ -23,6 +23,7 @@ from loom_cli.workspace import config, paths
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.discovery import find_root
 from loom_cli.workspace.disk import DiskBackend, failing_as
+from loom_cli.workspace.generated import mark_generated
 from loom_cli.workspace.gitcmd import Git, failure
 
 
@@ -59,6 +60,7 @@ def install(backend: Backend) -> GitSetup:
         for key, value in (("name", "loom notes"), ("driver", command), ("recursive", "binary")):
             if git.optional("config", "--local", "--get", f"merge.loom.{key}") != value:
                 _configure(git, f"merge.loom.{key}", value)
+        mark_generated(backend)
         config.add_attributes(backend, config.DRIVER_ATTRIBUTES)
         git_state.stop_ignoring(backend, git_state.ignored_folders(git))
     return GitSetup(git.text("rev-parse", "--show-toplevel"), command)
@@ -106,20 +108,16 @@ def _merge_and_keep_sides(path: str, *versions: bytes) -> MergedFile:
     base, ours, theirs = with_redactions(*(NoteFile(path, data) for data in versions))
     # The other side's revisions have not arrived yet, so each side is numbered from its own header.
     sides = [(next_number(note, 0), note.data) for note in (ours, theirs)]
-    # Only `git merge` sets GITHEAD_*. A rebase gets no revisions, since a later commit may add the same ones.
-    heads = [name.removeprefix("GITHEAD_") for name in os.environ if name.startswith("GITHEAD_")]
-
-    def is_arriving(side: tuple[int, bytes]) -> bool:
-        """Whether the merge brings this revision, as after a squash. An untracked copy would stop git."""
-        revision = revision_for(slug_of(path), *side).path
-        return any(Git(".").optional("cat-file", "-e", f"{head}:{revision}") is not None for head in heads)
-
-    if ours.is_managed and heads:
+    # Only `git merge` sets GITHEAD_*. A rebase gets no revisions, since it would add two for each commit.
+    if ours.is_managed and any(name.startswith("GITHEAD_") for name in os.environ):
         with suppress(LoomError):
-            new = [side for side in sides if not is_arriving(side)]
             root = find_root(os.path.dirname(path) or ".")
             folder, inside = paths.split_partition(paths.stay_inside(os.path.relpath(path, root)))
             backend = DiskBackend(root, folder)
+            # A driver cannot add files to the merge. Left untracked, they would stop a later pull that
+            # brings the same revisions, so they are private ones, which git ignores.
+            files = {revision_for(slug_of(inside), *side).as_private().path: side[1] for side in sides}
             with backend.lock():
-                backend.write({revision_for(slug_of(inside), *side).path: side[1] for side in new})
+                History(backend).make_room_for(files)
+                backend.write(files)
     return merge_note(base, ours, theirs, max(sides)[0] + 1)

@@ -6,10 +6,13 @@ import os
 import re
 from functools import cached_property
 
+from loom_cli.errors import GitError
 from loom_cli.git.side import RepoPaths
 from loom_cli.git.trees import Objects, Tree
 from loom_cli.notes import editors, git_state
-from loom_cli.workspace.gitcmd import Git, nul_joined
+from loom_cli.workspace import dot_loom
+from loom_cli.workspace.config import SYNC_MESSAGE_EXAMPLE
+from loom_cli.workspace.gitcmd import Git, failure, nul_joined
 
 # Unlike `git add`, this command also adds ignored files.
 _ADDING = "update-index", "--add", "--remove", "--replace", "-z", "--stdin"
@@ -25,6 +28,7 @@ class Staging:
     def __init__(self, objects: Objects, repo_paths: RepoPaths, ignored: git_state.Ignored) -> None:
         self._objects, self._git = objects, objects.git
         self.left_out = ignored.content
+        self._staged: list[str] = []
         prefix = repo_paths.prefix
         self._here = Git(os.path.join(self._git.folder, prefix))
         # `git add` misreads an exclusion unless it starts with the same folder as the included pathspec.
@@ -74,12 +78,12 @@ class Staging:
         excluded = [glob if glob.startswith("\\") else "\\" + glob for glob in excluded]
         pathspecs = self._pathspecs + [self._exclude_prefix + glob for glob in excluded]
         self._git.output("add", "--update", "--", *pathspecs)
+        self._staged = pathspecs
         if not self._git.attempt("diff", "--cached", "--quiet", "--no-ext-diff", "--", *pathspecs).returncode:
             return False
-        command, text = ("commit", "--quiet", "--file=-"), message.encode(errors="replace")
         folders = [path for path in self.changed if os.path.isdir(os.path.join(self._git.folder, path))]
         if not dissolved and not (folders and self._head.keys() & folders):
-            self._git.output(*command, "--only", "--", *pathspecs, stdin=text)
+            _commit(self._git, message, "--only", "--", *pathspecs)
             return True
         # `--only` fails on a path that has become a folder, which it mistakes for a submodule.
         # Commit from a scratch index instead.
@@ -89,14 +93,30 @@ class Staging:
         tree = {path: blob for path, blob in self._head.items() if path not in taken}
         tree |= {path: staged[path] for path in taken if path in staged}
         with self._objects.index_of(tree) as git:
-            git.output(*command, stdin=text)
+            _commit(git, message)
         return True
+
+    def was_changed_by_a_hook(self) -> bool:
+        """Whether any file differs from what `commit` staged, as after a formatter has run."""
+        differing = "diff", "--quiet", "--no-ext-diff", "--", *self._staged
+        return bool(self._staged) and self._git.attempt(*differing).returncode == 1
 
     def _removed_submodules(self) -> set[str]:
         options = "--cached", "--raw", "-z", "--no-renames", "--relative", "--ignore-submodules=none"
         fields = self._here.names("diff", *options, "--diff-filter=D")
         entries = zip(fields[::2], fields[1::2], strict=True)
         return {path for modes, path in entries if modes.startswith(":160000")}
+
+
+def _commit(git: Git, message: str, *options: str) -> None:
+    done = git.attempt("commit", "--quiet", "--file=-", *options, stdin=message.encode(errors="replace"))
+    if done.returncode:
+        hook = os.path.join(git.folder, git.text("rev-parse", "--git-path", "hooks/commit-msg"))
+        advice = (
+            f" If a hook refused the message, set `sync_message` in {dot_loom.CONFIG} to one that it takes, "
+            f"such as {SYNC_MESSAGE_EXAMPLE}."
+        )
+        raise GitError(str(failure("commit", done)) + advice * os.path.exists(hook))
 
 
 def _escaped(path: str) -> str:

@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import field
 
 from loom_cli.errors import ConflictError, GitError, InvalidInputError
-from loom_cli.git import driver, markers
+from loom_cli.git import driver, markers, messages
 from loom_cli.git.checkout import Checkout
 from loom_cli.git.commit_merge import merge_commits
 from loom_cli.git.leaks import Leaks
@@ -30,10 +30,13 @@ from loom_cli.results import Result
 from loom_cli.workspace import config, dot_loom, locks, paths
 from loom_cli.workspace.backend import UNSETTLED
 from loom_cli.workspace.disk import DiskBackend, failing_as
-from loom_cli.workspace.gitcmd import SYNC_SUBJECT, Git, failure
+from loom_cli.workspace.generated import PRETTIER_PATH
+from loom_cli.workspace.gitcmd import Git, failure
 
 _PUSH_ATTEMPTS = 20
 _MANY_FILES = 500
+_MOST_NAMED = 20
+_COMMIT_ATTEMPTS = 3
 _UNFINISHED = ("MERGE_HEAD", "rebase-merge", "rebase-apply", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 
 
@@ -54,8 +57,9 @@ class Sync:
 
     def __init__(self, root: Partition, author: str, message: str | None) -> None:
         self._root = root
-        self._message = _shareable(root, message) if message else f"{SYNC_SUBJECT}\n\nSynced by {author}."
+        self._message = message and _shareable(root, message)
         self._author = author
+        self._named: set[str] = set()
         self._here = here = driver.open_repository(root.backend)
         self._disk = DiskBackend(here.folder)
         self._git_folder = here.text("rev-parse", "--absolute-git-dir")
@@ -231,11 +235,36 @@ class Sync:
         changed = (self._repo_paths.prefix + path for path in files)
         markers.check_no_markers(self._disk, self._repo_paths, changed, staging.committed)
         self._leaks.check_files(self._disk, files)
+        self._name_other_files(files)
+
+    def _name_other_files(self, files: list[str]) -> None:
+        """Code, or an editor's settings, may be among the notes without anyone meaning to publish it."""
+        others = {path for path in files if not self._repo_paths.is_looms(self._repo_paths.prefix + path)}
+        new = sorted(others - self._named - {PRETTIER_PATH})
+        self._named |= others
+        if new:
+            more = f" and {len(new) - _MOST_NAMED:,} more" if len(new) > _MOST_NAMED else ""
+            names = self._root.store.guard.hidden(", ".join(new[:_MOST_NAMED]))
+            self._root.reporter.warn(f"Also committing what is not a note: {names}{more}.")
 
     def _commit(self, staging: Staging, checked: Container[str] = ()) -> None:
-        if staging.changed:
+        """A hook that formats files may fail the commit, or leave its changes out. So commit again."""
+        for attempts_left in reversed(range(_COMMIT_ATTEMPTS)):
+            if not staging.changed:
+                return
             self._check(staging, [path for path in staging.changed_inside if path not in checked])
-            self._result.committed |= staging.commit(self._message)
+            slugs = sorted(map(self._repo_paths.slug, filter(self._repo_paths.is_note, staging.changed)))
+            try:
+                self._result.committed |= staging.commit(self._message or self._text(messages.naming(slugs)))
+            except GitError:
+                if not (attempts_left and staging.was_changed_by_a_hook()):
+                    raise
+            if not staging.was_changed_by_a_hook():
+                return
+            staging, checked = self._staging(), ()
+
+    def _text(self, default: str) -> str:
+        return messages.signed(self._root.config.sync_message or default, self._author)
 
     def _warn_of_left_out(self, ignored: list[str]) -> None:
         left = ignored + git_state.nested_repositories(self._here, self._root.store.layout)
@@ -275,14 +304,22 @@ class Sync:
             try:
                 if ours != base or in_use:
                     with self._objects.with_attributes_of(theirs, base) as objects:
-                        merged, merge = merge_commits(objects, self._repo_paths, base, ours, theirs, in_use)
+                        merged, merge = merge_commits(
+                            objects,
+                            self._repo_paths,
+                            base,
+                            ours,
+                            theirs,
+                            in_use,
+                            self._text(messages.MERGE_SUBJECT),
+                        )
             except LeftToGitError as cause:
                 raise ConflictError(
                     f"{cause} Nothing was merged. Run `{_pull_command(place)}`, settle that, commit, "
                     "and sync again."
                 ) from None
             self._check_still_on_branch()
-            self._checkout.advance(ours, merged, readers)
+            self._checkout.advance(ours, merged, readers, merge.with_markers if merge else {})
         self._result.pulled = True
         is_redacted = self._repeat_redactions()
         if merge:

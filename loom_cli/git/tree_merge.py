@@ -15,7 +15,7 @@ from loom_cli.git.text_merge import changed_differently, merge_text
 from loom_cli.git.trees import Blob, Objects, Tree
 from loom_cli.hints import Command, hint
 from loom_cli.notes.git_state import GIT_SETTINGS
-from loom_cli.notes.history import next_number, revision_for
+from loom_cli.notes.history import next_number, parse_revision, revision_for
 from loom_cli.notes.layout import history_folder, path_of, random_name, slug_of
 from loom_cli.notes.model import NoteFile
 from loom_cli.notes.moves import Move
@@ -72,6 +72,8 @@ class TreeMerge:
         self.merged: list[str] = []
         self.restored: list[str] = []
         self.conflicts: list[str] = []
+        #: The conflicted notes as the work tree gets them. The commit has their side, without markers.
+        self.with_markers: Tree = {}
         self.warnings: list[str] = []
 
     def run(self) -> Tree:
@@ -176,7 +178,11 @@ class TreeMerge:
                 else self.objects.store(revision, clean.data, blob.mode)
             )
         merged = merge_note(base, clean_ours, clean_theirs, max(numbers) + 1)
-        self._place(target, self.objects.store(target, merged.data, our_blob.mode))
+        blob = self.objects.store(target, merged.data, our_blob.mode)
+        if not merged.is_clean:
+            self.with_markers[target] = blob
+            blob = self.objects.store(target, clean_theirs.data, our_blob.mode)
+        self._place(target, blob)
         report = self.merged if merged.is_clean else self.conflicts
         report.append(self.repo_paths.slug(target))
 
@@ -200,8 +206,8 @@ class TreeMerge:
         inside = self.repo_paths.split(path)[1]
         old, ours, theirs = (self.objects.read(path, blob) for blob in (self.base.get(path), mine, other))
         if mine.is_file and other.is_file:
-            # Clones with different line endings give the same revision the same file name.
-            if ours.replace(b"\r\n", b"\n") == theirs.replace(b"\r\n", b"\n"):
+            # One revision may differ between clones by its line endings, or by what a formatter did to it.
+            if parse_revision(inside) or ours.replace(b"\r\n", b"\n") == theirs.replace(b"\r\n", b"\n"):
                 return other
             entry = merge_memory(ours, theirs) if paths.is_memory_entry(inside) else None
             if entry:

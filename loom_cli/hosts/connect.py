@@ -23,10 +23,12 @@ from loom_cli.hosts.host import Host
 from loom_cli.hosts.project import Project
 from loom_cli.hosts.suggestions import suggested_check
 from loom_cli.hosts.toml_settings import edited_toml
+from loom_cli.notes.wording import wording
 from loom_cli.partition import Partition
 from loom_cli.results import Result
 from loom_cli.workspace import config, dot_loom
 from loom_cli.workspace.discovery import DEFAULT_FOLDER, nearest_notebook, project_of
+from loom_cli.workspace.generated import after_generating
 from loom_cli.workspace.text import TextFile, clean_text
 
 
@@ -86,6 +88,9 @@ def connect(partition: Partition, request: Request, dry_run: bool) -> Connection
         connection = connector.plan(dry_run)
         connector.save()
     if not request.remove:
+        after_generating(
+            partition.backend
+        )  # The hooks are about to, and this is committed with their settings.
         # Build the caches now, since a hook would not have the time.
         source = partition.source()
         source.index.read(lambda _: None)
@@ -184,7 +189,8 @@ class _Connector:
         if file and not skill.is_unedited(file.text):
             self._steps.append(f"{path} holds text that loom did not write, so it was kept.")
         elif text:
-            self._project.put(path, file.with_own_newlines(text) if file else text)
+            if not file or wording(file.text) != wording(text):  # A formatter's layout stays.
+                self._project.put(path, file.with_own_newlines(text) if file else text)
         elif not any(
             self._project.are_same(host.skills_folder, folder) and is_connected(self._project, host)
             for host in all_hosts()

@@ -15,6 +15,7 @@ Keys = Sequence[str | int]
 # them, a comma with no value before it and an unclosed comment.
 _KEPT = r'"(?:[^"\\\n]|\\.)*+"?|[{\[]\s*+,|(?s:/\*(?!.*?\*/).*)'
 _DECODER = json.JSONDecoder()
+_LINE_WIDTH = 80
 
 
 class _Member(NamedTuple):
@@ -28,6 +29,16 @@ class _Member(NamedTuple):
 def _blanked(text: str, pattern: str) -> str:
     """Overwrite the pattern's matches outside strings with spaces, so that all offsets stay the same."""
     return re.sub(f"({_KEPT})|{pattern}", lambda found: found[1] or re.sub(r"[^\r\n]", " ", found[0]), text)
+
+
+def _with_short_lists(text: str) -> str:
+    """Put each list of strings on one line if it fits there, as prettier would."""
+
+    def joined(found: re.Match[str]) -> str:
+        line = found[1] + " ".join(map(str.strip, found[2].split("\n")[:-1])) + found[3]
+        return line if len(line) <= _LINE_WIDTH else found[0]
+
+    return re.sub(r'(?m)^(.*\[)\n((?:[ \t]*".*\n)+)[ \t]*(\],?)$', joined, text)
 
 
 class JsonSettings:
@@ -76,7 +87,8 @@ class JsonSettings:
         outer = self._indent_at(opening)
         indent = self._indent_at(members[-1].start) if members else outer + self._step
         item = label + json.dumps(value, indent=None if is_flat else self._step, ensure_ascii=False)
-        item = " " + item if is_flat else ("\n" + item).replace("\n", self._newline + indent)
+        item = " " + item if is_flat else _with_short_lists(("\n" + item).replace("\n", "\n" + indent))
+        item = item.replace("\n", self._newline)
         # The new item goes after any comment on the last member's line, which belongs to that member.
         last = members[-1].end if members else opening + 1
         has_comma = "," in self._uncommented[last:closing]

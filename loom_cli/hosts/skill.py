@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 import zlib
 
+from loom_cli.notes.wording import wording
+
 _SKILL = """---
 name: loom
 description: Use the project's shared notebook. Search it before working something out, write down what \
@@ -40,14 +42,14 @@ def _seal(text: str) -> str:
 def skill_text(loom: str) -> str:
     """`loom` is the command, with the options that reach this notebook."""
     text = _SKILL.format(loom=loom)
-    return text + _seal(text)
+    return text + _seal(wording(text))
 
 
 def is_unedited(text: str) -> bool:
-    """Whether some version of loom wrote this, and nobody has changed it."""
+    """Whether some version of loom wrote this, and nobody has changed more than its layout."""
     text = text.replace("\r\n", "\n")
     body = re.sub(r"<!-- From .*\n\Z", "", text)
-    return text == body + _seal(body)
+    return text.removeprefix(body) in (_seal(wording(body)), _seal(body))  # Earlier releases sealed the text.
 
 
 def instructions(loom: str, checks: list[str], tells_status: bool) -> list[str]:

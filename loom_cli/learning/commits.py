@@ -9,7 +9,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from loom_cli.errors import GitError, InvalidInputError, LimitError, NotFoundError
-from loom_cli.workspace.gitcmd import SYNC_SUBJECT, Git
+from loom_cli.workspace.gitcmd import SYNC_SUBJECT, SYNC_TRAILER, Git
 from loom_cli.workspace.work_tree import work_tree_of
 
 MOST_COMMITS = 1000
@@ -128,8 +128,9 @@ def _as_lines(commits: Iterable[str]) -> bytes:
 
 
 def _authored(git: Git, commits: list[str]) -> dict[str, tuple[str, str]]:
-    """The author time and subject of each."""
-    options = "--no-walk=unsorted", "--no-commit-header", "--format=%H %at %s", "--stdin"
+    """The author time and subject of each. The subject of a commit with sync's trailer starts with that."""
+    trailer = f"%(trailers:key={SYNC_TRAILER},keyonly,separator=)"
+    options = "--no-walk=unsorted", "--no-commit-header", f"--format=%H %at {trailer}%s", "--stdin"
     listed = git.text("rev-list", *options, stdin=_as_lines(commits))
     lines = (f"{line} ".split(" ", 2) for line in listed.split("\n"))
     return {commit: (at, subject.rstrip()) for commit, at, subject in lines}
@@ -141,7 +142,7 @@ def _describe(git: Git, commits: list[str], found: Commits, *, without_syncs: bo
     authored = {
         commit: at
         for commit, (at, subject) in _authored(git, commits).items()
-        if not (without_syncs and subject == SYNC_SUBJECT)
+        if not (without_syncs and (subject == SYNC_SUBJECT or subject.startswith(SYNC_TRAILER)))
     }
     found.hashes.extend(authored)
     options = "--stdin", "--patch", "--unified=0", "--no-renames", "--full-index"

@@ -36,6 +36,7 @@ from loom_cli.notes.store import NoteStore
 from loom_cli.secrets.rules import masked
 from loom_cli.text.analyser import STOP_WORDS, query_terms, query_words
 from loom_cli.workspace import dot_loom
+from loom_cli.workspace.generated import after_generating
 from loom_cli.workspace.snapshot import Reading
 
 _MOST_PROMPT_WORDS = 40
@@ -197,6 +198,8 @@ class Gate:
         self._backend.write(
             (_as_twin(record) if shared != record else {}) | (as_file(shared) if shared else {})
         )
+        if shared:
+            after_generating(self._backend)
         return shared
 
     def _take_back_for_new_private_notes(self) -> None:

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
-from loom_cli.errors import NotFoundError
-from loom_cli.notes.layout import Layout
+from loom_cli.errors import GitError, NotFoundError
+from loom_cli.notes.layout import SUFFIXES, Layout
 from loom_cli.workspace import config, discovery, dot_loom, paths
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.gitignore import GitIgnore
 from loom_cli.workspace.repository_notebook import remember_notebook
 
 _SETTING = b"\n# Markdown that git ignores holds no notes.\nuse_gitignore = true\n"
+_NOT_CODE = (
+    *SUFFIXES, ".txt", ".pdf", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".mp3", ".m4a", ".mp4",
+    ".mov", ".canvas", ".base", "license",
+)  # fmt: skip
 
 
 def adopt(backend: Backend, warn: Callable[[str], None]) -> None:
@@ -20,6 +25,7 @@ def adopt(backend: Backend, warn: Callable[[str], None]) -> None:
     is_new = backend.kind(dot_loom.CONFIG) is None
     places = sorted(set(_ignored_places(backend))) if is_new else []
     hidden = _notebook_hidden_by(backend.root) if is_new and backend.root else None
+    code = _code_in(backend) if is_new else []
     was_created = config.initialise(backend, _SETTING if places else b"")
     if backend.root:
         _make_findable(backend.root)
@@ -29,11 +35,33 @@ def adopt(backend: Backend, warn: Callable[[str], None]) -> None:
             f"Left out, since git ignores them: {', '.join(places[:3])}{more}. "
             f"To make them notes, remove `use_gitignore` from {dot_loom.CONFIG}."
         )
+    if was_created and code:
+        more = f" and {len(code) - 3:,} more" if len(code) > 3 else ""
+        warn(
+            f"The notebook holds files that are not notes: {', '.join(code[:3])}{more}. A sync commits and "
+            "pushes every change here, unfinished code too. To keep notes apart from code, remove "
+            f"{os.path.join(str(backend.root), dot_loom.FOLDER)}, and give the notebook a folder of its own."
+        )
     if hidden:
         warn(
             f"There is a notebook at {hidden[0]} already. Commands in {hidden[1]} now find the new one. "
             f"If that is not meant, remove {os.path.join(str(backend.root), dot_loom.FOLDER)}."
         )
+
+
+def _code_in(backend: Backend) -> list[str]:
+    """The files that git would share, other than notes, their attachments and hidden files."""
+    from loom_cli.notes.git_state import repository_of
+
+    files: list[str] = []
+    with suppress(GitError):
+        git = repository_of(backend) if backend.entries("") else None
+        files = git.names("ls-files", "-z", "--cached", "--others", "--exclude-standard") if git else []
+    return [
+        path
+        for path in sorted(files)
+        if not ("/." in f"/{path}" or path.lower().endswith(_NOT_CODE) or paths.is_memory_entry(path))
+    ]
 
 
 def _make_findable(root: str) -> None:

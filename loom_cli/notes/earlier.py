@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from loom_cli import limits
 from loom_cli.errors import GitError
-from loom_cli.notes.history import History, belongs_to
+from loom_cli.notes.history import History, Revision, belongs_to
 from loom_cli.notes.model import NoteFile
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.gitcmd import for_looking_back
@@ -54,3 +54,12 @@ def was_only_formatted(backend: Backend, note: NoteFile, digest: str | None) -> 
     states = chain(revisions, (one.note for one in commits_of_wording(backend.root, note)))
     then = next((old for old in states if old.has_body(digest)), None)
     return then is not None and note.has_body(then.wording_digest)
+
+
+def is_altered(root: str | None, revision: Revision, old: NoteFile) -> bool:
+    """Whether a revision has changed since it was saved, other than by a formatter."""
+    if old.etag.startswith(revision.hash) or (old.is_managed and not old.is_hand_written):
+        return False
+    # Nothing else tells its wording. A formatter that is a commit hook has run before its first commit.
+    states = [one.note for one in committed(root, NoteFile(revision.path, old.data))]
+    return not (states and old.has_body(states[-1].wording_digest))

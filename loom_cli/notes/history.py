@@ -126,9 +126,11 @@ class History:
         self, note: NoteFile, skipped: list[Skipped] | None = None
     ) -> Iterator[tuple[Revision, NoteFile]]:
         """Like `newest_first`, but skips a copy of the current note left by an interrupted change."""
-        for position, (revision, old) in enumerate(self.newest_first(note, skipped)):
-            if position or old.etag != note.etag:
+        last = None  # A private revision may have a shared twin.
+        for revision, old in self.newest_first(note, skipped):
+            if revision.name != last and (last or old.etag != note.etag):
                 yield revision, old
+            last = revision.name
 
     def next_revision(self, note: NoteFile) -> Revision:
         """The name under which the note's present bytes are to be saved."""
@@ -159,7 +161,7 @@ class History:
             if revision.number == number and revision.hash.startswith(wanted[2] or "")
         ]
         found = [(revision, old) for revision, old in named if belongs_to(old, note)]
-        if len(found) > 1:
+        if len({revision.name for revision, _ in found}) > 1:
             names = " or ".join(revision.name for revision, _ in found)
             raise ConflictError(f"A merge left '{note.slug}' several versions {number}. Pick {names}.")
         if found:

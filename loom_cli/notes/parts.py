@@ -67,7 +67,7 @@ def _lines(note: NoteFile, lines: Lines) -> str:
     """Some lines of the file. Line numbers include the header, as in search and grep."""
     written = "-".join(map(str, lines)) if isinstance(lines, tuple | list) else str(lines)
     span = re.fullmatch(r"([0-9]{0,15})(?:(-|:|\.\.|,)([0-9]{0,15}))?", written.replace(" ", ""))
-    text, newline = note.file.text, note.file.newline[-1]
+    text, newline = note.file.text[: note.body_start] + note.body, note.file.newline[-1]
     if span and (span[1] or span[3]):
         first, count = int(span[1] or 1), len(note.file.lines())
         last = int(span[3] or max(count, first)) if span[2] else first

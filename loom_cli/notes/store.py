@@ -26,6 +26,7 @@ from loom_cli.secrets.rules import masked
 from loom_cli.workspace import dot_loom, paths
 from loom_cli.workspace.backend import Backend, Kind
 from loom_cli.workspace.disk import DiskBackend
+from loom_cli.workspace.generated import after_generating
 from loom_cli.workspace.text import TextFile, clean_text, is_binary
 from loom_cli.workspace.twins import Twins, as_stored
 
@@ -304,6 +305,8 @@ class NoteStore:
             files[dot_loom.private_twin(record) if is_private else record] = retitle.to_json()
         files[note.path] = stamped(changed, number).data
         self.backend.write(files, mode_of=note.path)
+        if len(files) > 1 and not is_private:
+            after_generating(self.backend)
         if is_private and not is_mending and self._on_private:
             self._on_private()
         if (after.body, after.title) != (note.body, note.title):
@@ -352,7 +355,9 @@ class NoteStore:
             files = {record: Move(now(), note.slug, slug, note.id).to_json()}
             self.backend.write(files | ({note.path: touched} if touched != note.data else {}))
             self.backend.rename({note.path: target})
-        if is_private and self._on_private:
+        if not is_private:
+            after_generating(self.backend)
+        elif self._on_private:
             self._on_private()
         self._feed.record(written=[slug], removed=[note.slug])
 

@@ -9,13 +9,15 @@ from loom_cli.errors import InvalidInputError, NewerFormatError
 from loom_cli.workspace import dot_loom
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.discovery import DEFAULT_FOLDER, is_notebook
+from loom_cli.workspace.generated import ATTRIBUTES_PATH as ATTRIBUTES_PATH
+from loom_cli.workspace.generated import mark_generated
 from loom_cli.workspace.text import TextFile
 
 FORMAT = 1
-ATTRIBUTES_PATH = ".gitattributes"
 HISTORY_ATTRIBUTES = "**/.history/** -text -merge"
 # Until `loom git setup` defines the driver in a clone, git merges these files as text.
 DRIVER_ATTRIBUTES = ["*.md merge=loom", "**/memories/**/*.json merge=loom"]
+SYNC_MESSAGE_EXAMPLE = '"docs: update the notebook"'
 
 DEFAULT_CONFIG = f"""format = {FORMAT}
 
@@ -45,6 +47,7 @@ class Config(NamedTuple):
     holdout: float = 0
     start_chars: int = 2000
     sensitivity: str = "normal"
+    sync_message: str | None = None
     #: By host, the commands whose exit status says whether a conversation succeeded.
     checks: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
@@ -140,7 +143,11 @@ def _checked(settings: dict[str, Any]) -> Config:
     sensitivity = settings.pop("sensitivity", Config().sensitivity)
     if sensitivity not in ("low", "normal", "high"):
         raise _wrong("sensitivity", '"low", "normal" or "high"')
+    sync_message = settings.pop("sync_message", None)
+    if sync_message is not None and not (isinstance(sync_message, str) and sync_message.strip("\0 \t\n")):
+        raise _wrong("sync_message", f"the text of a commit, such as {SYNC_MESSAGE_EXAMPLE}")
     return Config(
+        sync_message=sync_message,
         sensitivity=sensitivity,
         embedder=embedder,
         secrets=secrets,
@@ -160,6 +167,7 @@ def initialise(backend: Backend, settings: bytes = b"") -> bool:
     """Make a folder a notebook. Returns False if it was one already."""
     load_config(backend)  # Refuse a newer format or bad settings before anything is written.
     with backend.lock():
+        mark_generated(backend, is_new_folder=backend.entries("").keys() <= {dot_loom.FOLDER})
         add_attributes(backend, DRIVER_ATTRIBUTES)
         is_new = backend.kind(dot_loom.CONFIG) is None
         if is_new:

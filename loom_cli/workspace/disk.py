@@ -99,19 +99,19 @@ class DiskBackend(Backend):
     root: str
 
     def __init__(self, notebook_root: str, prefix: str = "") -> None:
-        self._notebook_root = os.path.realpath(notebook_root)
+        self.notebook_root = os.path.realpath(notebook_root)
         self._prefix = prefix
-        self.root = os.path.normpath(os.path.join(self._notebook_root, prefix))
+        self.root = os.path.normpath(os.path.join(self.notebook_root, prefix))
 
     def partition(self, folder: str) -> DiskBackend:
-        return DiskBackend(self._notebook_root, paths.join(self._prefix, folder))
+        return DiskBackend(self.notebook_root, paths.join(self._prefix, folder))
 
     def _locate(self, path: str, *, may_be_link: bool = False) -> str:
         """The absolute path on disk. Refuses a path that leaves the root or passes through a link."""
         segments = [segment for segment in f"{self._prefix}/{path}".split("/") if segment]
         if ".." in segments or "\0" in path or (sys.platform == "win32" and ("\\" in path or ":" in path)):
             raise paths.refuse(path, "it leaves the notebook")
-        place = self._notebook_root
+        place = self.notebook_root
         for depth, segment in enumerate(segments, 1):
             place += os.sep + segment
             if may_be_link and path and depth == len(segments):
@@ -317,9 +317,7 @@ class DiskBackend(Backend):
             self._prepare_local()
             gate = None
             if self._prefix:
-                gate = DiskBackend(self._notebook_root)._locate(
-                    dot_loom.named(dot_loom.LOCK, f"{name}-users")
-                )
+                gate = DiskBackend(self.notebook_root)._locate(dot_loom.named(dot_loom.LOCK, f"{name}-users"))
             with locks.file_lock(place, gate, place.removesuffix(".lock") + "-line.lock"):
                 if name == "write":
                     # Only the lock's holder stages files, so these are from a process that died.

@@ -25,6 +25,7 @@ def _entry(path: str, sort: str, holds: str) -> str:
 
 FOLDER = ".loom"
 CONFIG = _entry(f"{FOLDER}/config.toml", SHARED, "The format number and the settings.")
+PRETTIER = _entry(f"{FOLDER}/.prettierrc.yaml", SHARED, "Keeps prettier from changing the records.")
 # Each sort of record has its own folder, since 1.0.0 takes every file in `outcomes` for a run.
 OUTCOMES = _entry(f"{FOLDER}/outcomes", SHARED, "A record for each run that ended with a verdict.")
 PENDING = _entry(f"{FOLDER}/pending", SHARED, "A record for each run that ended without one.")

@@ -14,6 +14,7 @@ from loom_cli.errors import GitError
 OLDEST_GIT = (2, 38)
 
 SYNC_SUBJECT = "Update the notebook"
+SYNC_TRAILER = "Notebook-synced-by"
 
 # A stranger's notebook can hold a bare repository whose settings name commands to run.
 _SAFE_SETTINGS = ("-c", "safe.bareRepository=explicit", "-c", "core.fsmonitor=false")

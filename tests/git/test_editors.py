@@ -85,7 +85,8 @@ def test_private_state_stays_out_wherever_the_notebook_is(tmp_path, folder):
     for path in [*PRIVATE, "a.md"]:
         save(nb, path, "text")
     assert nb.sync().committed
-    assert git(nb.root, "ls-files").split() == [".gitattributes", ".loom/config.toml", "a.md"]
+    tracked = git(nb.root, "ls-files", ":!*.prettierrc.yaml").split()
+    assert tracked == [".gitattributes", ".loom/config.toml", "a.md"]
 
 
 def test_a_pull_merges_and_pushes_nothing(pair, remote):

@@ -33,7 +33,7 @@ def test_a_whole_notebook_round_trips(loom, root, tmp_path):
     planned = loom.json("import", "-", "--dry-run", stdin=exported)
     assert tracked_files(root) == empty
     assert loom.json("import", "-", stdin=exported) == planned | {"dry_run": False}
-    assert tracked_files(root) == tracked_files(source)
+    assert tracked_files(root) == tracked_files(source) | {".gitattributes": empty[".gitattributes"]}
     again = loom.json("import", "-", stdin=exported)
     assert (again["unchanged"], again["skipped"]) == (len(tracked_files(source)), [])
 
