@@ -149,6 +149,8 @@ def open_run(
 ) -> Iterator[Run]:
     """Make a run the current one. Without an id it is a fresh one, whose log ends with the block."""
     run = Run(partition, new_run_id() if run_id is None else run_id, author, home)
+    if run_id is not None:
+        partition.store.guard.check({"the run id": str(run_id)})  # If it only warns, no record gets the id.
     paths.encode_name(run.id, "run id")
     run._began = _positions(partition) if run_id is None else None
     token = _open_runs.set((run, *_open_runs.get()))

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from fake_secrets import holders, set_secrets, token
+from fake_secrets import holders, noise, set_secrets, token
 from support import git, tracked_files
 
 import loom_cli as lc
@@ -118,12 +118,30 @@ def test_no_query_records_one(notebook, root, mode):
     assert holders(root, SECRET[4:16]) == []
 
 
+def test_a_token_is_no_run_id(notebook, root, loom):
+    loom("--run", SECRET, "read", "n")
+    loom("--run", SECRET, "attribute", "--success")
+    assert not any(SECRET.encode() in data for data in tracked_files(root).values())
+    set_secrets(root, "refuse")
+    said = loom("--run", SECRET, "read", "n", status=2).stderr.decode()
+    assert "a GitHub token in the run id" in said
+    assert SECRET not in said
+
+
+def test_a_plugins_key_is_not_pushed_without_a_word(notebook, root, remote):
+    (settings := root / ".obsidian/plugins/x/data.json").parent.mkdir(parents=True)
+    settings.write_text(f'{{\n  "apiKey": "{noise(32)}"\n}}')
+    set_secrets(root, "refuse")
+    with pytest.raises(lc.SecretError, match=r"plugins/x/data\.json:2 \(a key or token\)"):
+        notebook.sync()
+
+
 def test_doctor_names_each_file(notebook, root):
     for name in ("update", "file", "memory"):
         WRITES[name](notebook)
     notebook.update("n", "more", append=True)
     found = {re.sub(r"-\w{8}", "", one.place): one.severity for one in notebook.doctor()}
-    places = [".history/n/0002.md:13", "env.txt:1", "memories/global/key.json:4", "n.md:13"]
+    places = [".history/n/0002.md:15", "env.txt:1", "memories/global/key.json:4", "n.md:15"]
     assert found == dict.fromkeys(places, "warning")
     set_secrets(root, "refuse")
     assert notebook.doctor().has_errors

@@ -95,6 +95,7 @@ JSON = _pieces(
 SECRETS = _pieces(
     ':// : @ ?password= &password= { } ${ % my pass _ - . \\ \\n " > + = A x '
     "1 sk- ghp_ eyJ .eyJ ya29. AKIA SG. "
+    "token password Bearer Authorization: cookie: sid= curl -u Q~ :A / ( "
     "AccountKey= secret_access_key discord.com/api/webhooks/ Version: ://u:p\u00a7q@h",
     *("-----BEGIN ", "-----BEGIN PRIVATE " + "KEY-----", "-----END ", "aB3dE5gH7jK9mN1pQ2rS4tU6vW8yZ0cF"),
 )
