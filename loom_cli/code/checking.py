@@ -10,13 +10,17 @@ from loom_cli import limits
 from loom_cli.code.ties import GONE, SOMEWHERE, LineRange, Tie
 from loom_cli.code.work_tree import WorkTree
 from loom_cli.errors import InvalidInputError, LimitError
+from loom_cli.workspace import paths
 
 if TYPE_CHECKING:
-    from loom_cli.code.past import Renames
+    from loom_cli.code.past import Departure, Renames
 
 CHANGED, DELETED = "changed", "deleted"
 # An edit within this many lines of a tie counts as touching it.
 _NEAR_LINES = 3
+# Fewer lines than this may be the same in two files by chance.
+_TELLING_LINES = 4
+_MOST_RENAMES = 50
 
 
 class TieState(NamedTuple):
@@ -50,11 +54,33 @@ class Checker:
             return TieState(found, None) if found else TieState(tie, CHANGED)
         if tie.fingerprint == GONE:
             return TieState(tie, None)
-        renamed, others = self._renames.of(tie.path)
-        if renamed and self.tree.has(renamed):
-            return self._check(tie._replace(path=renamed))
-        found = next(filter(None, (self.found_in(tie, path) for path in others)), None)
-        return TieState(found, None) if found else TieState(tie, DELETED)
+        path = tie.path
+        for _ in range(_MOST_RENAMES):
+            departure = self._renames.of(path)
+            if departure.renamed is None:
+                break
+            path = departure.renamed
+            if self.tree.has(path):
+                return self._check(tie._replace(path=path))
+        for other in departure.others:
+            found = self.found_in(tie, other)
+            if found and self._has_moved(tie, found, departure):
+                return TieState(found, None)
+        return TieState(tie, DELETED)
+
+    def _has_moved(self, tie: Tie, found: Tie, departure: Departure) -> bool:
+        """Whether the text that was found in another file came from the tied one, and is no coincidence."""
+        old, new = departure.source, self.tree.source(found.path)
+        assert new is not None
+        if old and len(old.wordy_lines() & new.wordy_lines()) >= max(
+            _TELLING_LINES, len(old.wordy_lines()) / 2
+        ):
+            return True
+        if found.path in departure.later:
+            return False
+        has_its_name = paths.split(found.path)[1] == paths.split(tie.path)[1]
+        is_that_file = tie.lines is None or (old.lines == new.lines if old else has_its_name)
+        return is_that_file or len(new.wordy_lines(found.lines)) >= _TELLING_LINES
 
     def found_in(self, tie: Tie, path: str) -> Tie | None:
         source = self.tree.source(path)

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import NamedTuple
 
+from loom_cli import limits
+from loom_cli.code.ties import CodeFile
 from loom_cli.code.work_tree import WorkTree
 from loom_cli.errors import GitError, LoomError
 from loom_cli.workspace import paths
@@ -40,40 +44,61 @@ def changed_at(files: DiskBackend, path: str) -> float:
     return moment
 
 
+class Departure(NamedTuple):
+    """What git knows of a missing file."""
+
+    #: Its new path, if git sees a rename.
+    renamed: str | None = None
+    #: Other files that may hold its text.
+    others: Sequence[str] = ()
+    #: Those of them that appeared only after its deletion was committed.
+    later: Collection[str] = ()
+    #: What it last held, if it was ever committed.
+    source: CodeFile | None = None
+
+
 class Renames:
     """Finds out where missing files went, and caches git's answers."""
 
     def __init__(self, tree: WorkTree) -> None:
         self._git = for_looking_back(tree.top)
         self._since: dict[tuple[str, str], tuple[dict[str, str], list[str]]] = {}
-        self._known: dict[str, tuple[str | None, list[str]]] = {}
+        self._known: dict[str, Departure] = {}
 
-    def of(self, path: str) -> tuple[str | None, list[str]]:
-        """The new path of a missing file if git sees a rename, and other files that may hold its text."""
+    def of(self, path: str) -> Departure:
         if path not in self._known:
-            self._known[path] = None, []
+            self._known[path] = Departure()
             with suppress(GitError):
                 self._known[path] = self._look_for(path)
         return self._known[path]
 
-    def _look_for(self, path: str) -> tuple[str | None, list[str]]:
+    def _look_for(self, path: str) -> Departure:
         last = self._git.optional("log", "-1", "--no-show-signature", "--format=%H %P", "--", path) or ""
         commit, *parents = last.split() or [""]
         is_in_head = bool(commit) and self._git.optional("cat-file", "-e", f"HEAD:{path}") is not None
         base = "HEAD" if is_in_head else next(iter(parents), None)
-        if base:
-            renamed, added = self._changes_since(base)
-            if path not in renamed and not is_in_head:  # It may have been rewritten since it was renamed.
-                renamed = self._changes_since(base, commit)[0]
-        else:
-            renamed, added = {}, self._git.names("ls-files", "-z")  # As in a shallow clone.
+        if base is None:  # As in a shallow clone.
+            return Departure(others=self._nearest(path, self._git.names("ls-files", "-z")))
+        # Only the change that deleted it can have renamed it. Over a longer time, git pairs files by chance.
+        renamed, along = self._changes_since(base, "" if is_in_head else commit)
+        if path in renamed:
+            return Departure(renamed[path])
+        others = self._nearest(path, self._changes_since(base)[1])
+        size = self._git.optional("cat-file", "-s", f"{base}:{path}")
+        is_readable = others and size and int(size) <= limits.NOTE_BYTES
+        source = (
+            CodeFile(self._git.attempt("cat-file", "blob", f"{base}:{path}").stdout) if is_readable else None
+        )
+        return Departure(None, others, () if is_in_head else set(others).difference(along), source)
+
+    def _nearest(self, path: str, tracked: list[str]) -> list[str]:
         folder, name = paths.split(path)
 
         def distance(other: str) -> tuple[bool, ...]:
             there, called = paths.split(other)
             return called != name, os.path.splitext(called)[1] != os.path.splitext(name)[1], there != folder
 
-        return renamed.get(path), sorted([*self._untracked, *added], key=distance)[:_MOST_CANDIDATES]
+        return sorted([*self._untracked, *tracked], key=distance)[:_MOST_CANDIDATES]
 
     @cached_property
     def _untracked(self) -> list[str]:

@@ -6,6 +6,7 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from loom_cli.workspace import paths
@@ -102,6 +103,19 @@ class CodeFile:
         near = self.lines[max(first - 3, 0) : first + length + 1]
         return f"{zlib.crc32(b''.join(near)) & 0xFFFF:04x}"
 
+    def _surrounded_by(self, around: str, starts: list[int], length: int) -> list[int]:
+        """The copies for which `_around` gives `around`. That is slow, so alike copies share one call."""
+        alike: dict[tuple[int, ...], list[int]] = {}
+        for at in starts:
+            beside = self._sums[max(at - 3, 0) : at - 1] + self._sums[at + length - 1 : at + length + 1]
+            alike.setdefault((min(at, 3), *beside), []).append(at)
+        return sorted(at for same in alike.values() if self._around(same[0], length) == around for at in same)
+
+    def wordy_lines(self, lines: LineRange | None = None) -> set[bytes]:
+        """The different lines that hold more than brackets and spaces."""
+        within = self.lines[lines[0] - 1 : lines[1]] if lines else self.lines
+        return {line.strip() for line in within if line.strip(b" \t()[]{};,")}
+
     def find(self, tie: Tie, path: str) -> Tie | None:
         """The tie with its current place in this file, or None if its text is not here unchanged."""
         if tie.lines is None or tie.fingerprint == GONE:
@@ -116,7 +130,7 @@ class CodeFile:
         if copies:
             # If a copy has gone, it may have been the tied one. A remaining copy then counts only if it has
             # the same surrounding lines or the same position.
-            alike = [at for at in starts if self._around(at, length) == around]
+            alike = self._surrounded_by(around, starts, length)
             starts = alike or [at for at in starts if at == first or len(starts) >= int(copies)]
         start = min(starts, key=lambda at: abs(at - first), default=None)
         return None if start is None else tie._replace(path=path, lines=(start, start + length - 1))
@@ -131,7 +145,9 @@ class CodeFile:
         count, length = len(self.lines), tie.lines[1] - tie.lines[0] + 1
         # An unchanged copy of the text would match best, but the changed copy is the one we want.
         whole = self._starts(int(tie.fingerprint[:16], 16), length) if edges else []
-        in_copies = {at - 1 + offset for at in whole[:_MOST_COPIES] for offset in range(length)}
+        in_copies: set[int] = set()
+        for before, at in pairwise([-length, *whole[:_MOST_COPIES]]):  # Copies may overlap.
+            in_copies.update(range(max(at, before + length) - 1, at - 1 + length))
         places = [at for at in range(count) if at not in in_copies]
         start = self._best_match(head, places, tie.lines[0] - 1)
         if start is None:

@@ -9,6 +9,7 @@ from support import PROJECT, git, set_file_age, slugs, tracked_files
 
 import loom_cli as lc
 from loom_cli import Notebook, make_tools
+from loom_cli.code.ties import CodeFile
 from loom_cli.code.work_tree import WorkTree
 
 CODE = "".join(f"line {number} of the payment client\n" for number in range(1, 31))
@@ -324,3 +325,48 @@ def test_listings_and_open_questions_give_all_that_stands_against_a_note(disk, l
             assert loom(*command).stdout.decode().endswith(doubts + "\n")
         change(code)
         doubts += " Stale: src/pay.py has changed."
+
+
+@pytest.mark.parametrize("commits", [0, 1, 2, 3])
+@pytest.mark.parametrize("other", ["mail.py", "mail/pay.py"])
+def test_the_same_line_in_an_unrelated_file_is_no_rename(disk, tmp_path, monkeypatch, commits, other):
+    git(tmp_path, "init")
+    monkeypatch.chdir(tmp_path)
+    commit(tmp_path)
+    (tmp_path / "pay.py").write_text("RETRIES = 3\nTIMEOUT = 30\n")
+    disk.write("Retries", "Three tries.", slug="n", about="pay.py:1")
+    (tmp_path / "mail").mkdir()
+    steps = (
+        lambda: None,
+        (tmp_path / "pay.py").unlink,
+        lambda: (tmp_path / other).write_text("RETRIES = 3\nTIMEOUT = 3\n"),
+    )
+    for number, step in enumerate(steps):
+        step()
+        if number < commits:
+            commit(tmp_path)
+    # Of a file that git never had, only its name is known.
+    assert stale(disk) == ([] if (commits, other) == (0, "mail/pay.py") else ["n"])
+
+
+def test_a_file_is_followed_through_renames_and_a_move_in_two_commits(disk, code, tmp_path):
+    disk.write("One line", "Text.", slug="line", about="src/pay.py:3")
+    code = code.rename(tmp_path / "src/second.py")
+    commit(tmp_path)
+    code = code.rename(tmp_path / "third.py")
+    git(tmp_path, "commit", "--all", "-m", "Without the new file")
+    commit(tmp_path)
+    code.rename(tmp_path / "fourth.py")
+    commit(tmp_path)
+    assert (stale(disk), disk.read("line").about) == ([], ["fourth.py:3-3"])
+
+
+def test_the_surroundings_of_equal_copies_are_read_once(monkeypatch):
+    lines = [b"same"] * 4000
+    tie = CodeFile(b"\n".join(lines)).tie("a", (1001, 1400))
+    lines[1200] = b"changed"
+    changed, calls = CodeFile(b"\n".join(lines)), []
+    around = changed._around
+    monkeypatch.setattr(changed, "_around", lambda *place: calls.append(place) or around(*place))
+    assert changed.find(tie, "a").lines == (799, 1198)
+    assert len(calls) < 30
