@@ -84,6 +84,9 @@ if TYPE_CHECKING:
     from loom_cli.search.request import Explanation as Explanation
     from loom_cli.search.similar import SimilarNote as SimilarNote
     from loom_cli.search.sorting import TagCount as TagCount
+    from loom_cli.sources.source_list import SourceInfo as SourceInfo
+    from loom_cli.sources.source_list import SourceList as SourceList
+    from loom_cli.sources.source_list import SourcesInUse as SourcesInUse
     from loom_cli.transfer.importer import ImportResult as ImportResult
     from loom_cli.transfer.jsonl import ExportResult as ExportResult
     from loom_cli.workspace.files import EditResult as EditResult
@@ -122,6 +125,7 @@ _EXPORTS = {
     "prune.prune": "PruneResult Reason",
     "removal.redactor": "Redaction",
     "removal.trash_bin": "Emptied TrashBin Trashed",
+    "sources.source_list": "SourceInfo SourceList SourcesInUse",
     "results": "Listing Problem Skipped",
     "runs.current": "Attribution Deferred Run",
     "runs.stats": "Holdout HookCost Miss NoteUse Period Rate Stats",

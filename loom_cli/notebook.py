@@ -23,8 +23,9 @@ from loom_cli.results import Listing, Reporter, check_count
 from loom_cli.runs import current
 from loom_cli.times import Since
 from loom_cli.workspace import config
-from loom_cli.workspace.discovery import find_root
+from loom_cli.workspace.discovery import find_root, is_notebook
 from loom_cli.workspace.disk import PathOrStream, open_folder
+from loom_cli.workspace.user_folders import personal_root
 
 if TYPE_CHECKING:
     from loom_cli.notes.changes import Author
@@ -58,12 +59,18 @@ class Notebook:
         embedder: str | loom_cli.Embedder | None = None,
         on_warning: Callable[[str], None] | None = None,
         on_progress: Callable[[str, int, int], None] | None = None,
+        personal: bool = False,
     ) -> Notebook:
         """Open any folder of Markdown, or the nearest notebook. `create` runs `init` on it first.
 
         Warnings go to `on_warning`, or else to the `loom` logger. `on_progress` is called with a
-        label, the items done and their total.
+        label, the items done and their total. `personal` opens your own notebook, and makes it if need be.
         """
+        if personal:
+            if root is not None:
+                raise InvalidInputError(hint("Give {} or {}, not both.", Option("root"), Option("personal")))
+            root = personal_root()
+            create = create or not is_notebook(root)
         if root is None:
             root = config.default_root() if create else find_root(".")
         backend = open_folder(os.fspath(root), create=create)
@@ -121,7 +128,10 @@ class Notebook:
         return Author(self._partition.store, self.author, force)
 
     def _find(self, note: str) -> str:
-        return self._partition.find(note)
+        return self._partition.find_own(note)
+
+    def _load(self, note: str) -> NoteFile:
+        return self._partition.store.load(self._find(note))
 
     def write(
         self,
@@ -170,7 +180,7 @@ class Notebook:
 
     def read_for_update(self, note: str) -> Note:
         """Read a note that you are about to change. It must be yours, and no read is logged."""
-        found = self._partition.load(note)
+        found = self._load(note)
         Actor(self.author).check(found)
         return found.to_note()
 
@@ -202,20 +212,20 @@ class Notebook:
         from loom_cli.notes.changes import Update, warn_of_tags_that_stay
 
         change = Update(body, append, title, kind, tags, add_tags, remove_tags, namespace, set, unset, about)
-        answer = None if mark_answered is None else self._find(mark_answered)
+        answer = None if mark_answered is None else self._partition.find(mark_answered)
         changed = self._as_author(force).update(self._find(note), change, if_match, answer)
         warn_of_tags_that_stay(changed, change, self._storage.reporter.warn)
         return self._partition.shown(self._log_written(changed))
 
     def versions(self, note: str) -> Listing[loom_cli.Version]:
         """A note's prior revisions, oldest first."""
-        return self._partition.store.history.versions(self._partition.load(note))
+        return self._partition.store.history.versions(self._load(note))
 
     def diff(self, note: str, a: int | str | None = None, b: int | str | None = None) -> loom_cli.Diff:
         """From version `a` (by default the last one) to `b` (by default the present)."""
         from loom_cli.notes.diff import diff_note
 
-        return diff_note(self._partition.store, self._partition.load(note), a, b)
+        return diff_note(self._partition.store, self._load(note), a, b)
 
     def restore(self, note: str, version: int | str) -> Note:
         """Bring back a revision. This is an update, so it loses nothing."""
@@ -240,7 +250,9 @@ class Notebook:
 
     def supersede(self, old: str, new: str, *, force: bool = False) -> Note:
         """Archive `old`, and point its readers to `new`."""
-        return self._partition.shown(self._as_author(force).supersede(self._find(old), self._find(new)))
+        return self._partition.shown(
+            self._as_author(force).supersede(self._find(old), self._partition.find(new))
+        )
 
     def ask(
         self, title: str, body: str = "", *, tags: OneOrMore | None = None, namespace: str | None = None
@@ -315,7 +327,8 @@ class Notebook:
         from loom_cli.search.query import parse_query
         from loom_cli.search.request import SearchRequest
 
-        request = SearchRequest(parse_query(query), Condition(filters), mode, limit, boost_relevance, explain)
+        condition = Condition(filters, with_sources=True)
+        request = SearchRequest(parse_query(query), condition, mode, limit, boost_relevance, explain)
         return logged_search(self._partition, request)
 
     def embed(self) -> loom_cli.EmbedResult:
@@ -442,6 +455,13 @@ class Notebook:
 
         return TrashBin(self._partition)
 
+    @property
+    def sources(self) -> loom_cli.SourceList:
+        """The folders and files that are searched beside the notebook: list, found, add, remove."""
+        from loom_cli.sources.source_list import SourceList
+
+        return SourceList(self._storage.backend, bool(self._folder))
+
     def redact(
         self, note: str | None = None, *, text: str | None = None, force: bool = False
     ) -> loom_cli.Redaction:
@@ -482,9 +502,10 @@ class Notebook:
         from loom_cli.doctor.duplicates import copy_groups, similar_notes
         from loom_cli.index.filters import Condition
 
+        condition = Condition(filters, with_sources=True)
         if note is None and text is None:
-            return copy_groups(self._partition, Condition(filters), limit)
-        return similar_notes(self._partition, note, text, Condition(filters), limit)
+            return copy_groups(self._partition, condition, limit)
+        return similar_notes(self._partition, note, text, condition, limit)
 
     @property
     def files(self) -> loom_cli.NoteFiles:

@@ -14,14 +14,16 @@ from loom_cli.hints import Command, hint
 from loom_cli.notes.editors import Templates
 from loom_cli.notes.feed import NoteChanges
 from loom_cli.notes.layout import SUFFIX, slug_of
-from loom_cli.notes.model import Note, NoteFile, ReadNote
+from loom_cli.notes.model import ListedNote, Note, NoteFile, ReadNote
 from loom_cli.notes.store import NoteStore
 from loom_cli.results import Reporter
 from loom_cli.secrets.guard import Guard
+from loom_cli.sources.mounted import Sources
 from loom_cli.workspace import dot_loom, paths
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.config import Config, load_config
 from loom_cli.workspace.discovery import home_of
+from loom_cli.workspace.user_folders import PERSONAL, personal_root
 
 if TYPE_CHECKING:
     from loom_cli.embedding.embedders import Embedder
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
     from loom_cli.learning.tally import Tally
     from loom_cli.notes.parts import Lines
     from loom_cli.search.source import Source
+    from loom_cli.workspace.snapshot import Reading
 
 
 class Partition:
@@ -52,6 +55,16 @@ class Partition:
             [self._tell_vectors, self._tell_index],
             self._take_back,
         )
+        #: None in memory and in a user's partition, which see nothing but their own notes.
+        self.sources: Sources | None = None
+
+    def look_for_sources_again(self) -> None:
+        if self.backend.root and not self.folder:
+            self.sources = self.store.others = Sources(self.backend.root, self.config.sources)
+
+    def reading(self) -> Reading:
+        """The index, for one operation."""
+        return self.index.reading(self.sources)
 
     @cached_property
     def index(self) -> Index:
@@ -85,7 +98,7 @@ class Partition:
         from loom_cli.learning.gate import Gate
         from loom_cli.search.background import is_everyday
 
-        return Gate(self.store, lambda: self.index.reading(), is_everyday, self.prompts)
+        return Gate(self.store, self.reading, is_everyday, self.prompts)
 
     @cached_property
     def vectors(self) -> Vectors:
@@ -106,9 +119,18 @@ class Partition:
         """This partition's notes, for one search or listing."""
         from loom_cli.search.source import Source
 
-        return Source(
-            self.store, self.index.reading(), self.tally.view(), lambda: self.semantic, self.reporter.warn
-        )
+        index, tally, warn = self.reading(), self.tally.view(), self.reporter.warn
+        return Source(self.store, index, tally, lambda: self.semantic, warn, self._add_personal_counts)
+
+    def _add_personal_counts(self, notes: Sequence[ListedNote | ReadNote]) -> None:
+        """What the personal notebook's own records say of a note holds in every project."""
+        from loom_cli.learning.note_counts import add_counts
+        from loom_cli.learning.tally import Tally
+
+        personal = [note for note in notes if note.source == PERSONAL]
+        source = self.sources.by_name.get(PERSONAL) if personal and self.sources else None
+        if source and (source.files.kind(dot_loom.MARKS) or source.files.kind(dot_loom.OUTCOMES)):
+            add_counts(personal, Tally(source.files, self.reporter).view(), self.store)
 
     @contextmanager
     def others_locked_out(self) -> Iterator[None]:
@@ -122,6 +144,8 @@ class Partition:
         if not isinstance(name, str) or not name.strip():
             raise InvalidInputError("The note's name is blank or is not text. Give a slug, path or title.")
         limits.check_length("The note's name", name, limits.QUERY_CHARS)
+        if name.startswith(f"{PERSONAL}:") and self.backend.root == personal_root():
+            name = name.partition(":")[2] or name
         refusal = None
         try:
             if slug := self.store.existing_slug(name):
@@ -138,8 +162,12 @@ class Partition:
             refusal = error  # It may still be a title, such as "/etc/hosts is stale".
         from loom_cli.index.catalogue import find_by_name, not_found
 
-        index = self.index.reading()
-        slug = find_by_name(index, name) or (None if refusal else self._from_current_folder(name))
+        index = self.reading()
+        source = self.sources.holding(name) if self.sources else None
+        slug = find_by_name(index, name.partition(":")[2], source.name) if source else None
+        slug = slug or find_by_name(index, name) or (None if refusal else self._from_current_folder(name))
+        if slug is None and self.sources and "\0" not in name:
+            slug = self.sources.slug_of_file(os.path.realpath(name))
         if slug:
             return slug
         raise refusal or self._deleted(name) or not_found(index, name)
@@ -160,6 +188,13 @@ class Partition:
             + hint(" Bring it back with {}.", Command("trash restore"))
         )
 
+    def find_own(self, name: str) -> str:
+        """Like `find`, for a note that is to be changed. A source's note is refused."""
+        slug = self.find(name)
+        if ":" in slug:
+            self.store.check_own(self.store.load(slug))
+        return slug
+
     def load(self, name: str) -> NoteFile:
         return self.store.load(self.find(name))
 
@@ -170,7 +205,8 @@ class Partition:
 
         slug, heading = find_with_heading(name, self.find)
         note = self.store.load(slug)
-        CommitDates(self.backend, [note.path], after_edit=False).date(note)
+        if not note.source:
+            CommitDates(self.backend, [note.path], after_edit=False).date(note)
         shown = note if version is None else self.store.history.pick(note, version)
         for error in Templates(self.backend).without_excused([one.as_skipped() for one in shown.errors])[:1]:
             self.reporter.warn(f"{error.path}: " + error.reason)
@@ -185,6 +221,7 @@ class Partition:
         found.id = note.id  # A revision may be from before the note had one.
         tally = self.tally.view()
         add_counts([found], tally, self.store)
+        self._add_personal_counts([found])
         self._add_staleness(found)
         found.id = shown.id
         for one in tally.skipped[:3]:
@@ -207,7 +244,7 @@ class Partition:
         return any(map(self.backend.kind, (dot_loom.MARKS, dot_loom.private_twin(dot_loom.MARKS))))
 
     def warn_of_doubts(self, note: NoteFile, shown: Note) -> None:
-        if note.ties or self.has_marks():  # Otherwise a plain read need not load SQLite.
+        if note.ties or note.source or self.has_marks():  # Otherwise a plain read need not load SQLite.
             found = self.with_counts(note, shown)
             shown.about, shown.stale, shown.stale_because = found.about, found.stale, found.stale_because
             doubts = found.doubts
@@ -277,6 +314,7 @@ class Storage:
         partition = self._partitions.get(folder)
         if partition is None or partition.config != config:
             partition = self._partitions[folder] = Partition(self, folder, config)
+        partition.look_for_sources_again()
         partition.backend.status("")  # Refuses a user's folder that is a link.
         if config.use_gitignore:
             from loom_cli.workspace.gitignore import GitIgnore

@@ -32,6 +32,8 @@ def _isolated(monkeypatch, tmp_path_factory):
         f"[core]\nexcludesFile = {config.with_name('ignore').as_posix()}\n"
     )
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(config))
+    for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+        monkeypatch.setenv(name, str(config.with_name(name.lower())))
     monkeypatch.setenv("LOOM_HOOK_SECONDS", "60")  # A busy machine must not fail a test.
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")

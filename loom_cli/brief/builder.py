@@ -12,6 +12,7 @@ import loom_cli
 from loom_cli import limits
 from loom_cli.brief import wording
 from loom_cli.brief.budget import Item, Part, lay_out
+from loom_cli.code.ties import is_glob
 from loom_cli.errors import InvalidInputError, LoomError
 from loom_cli.hints import Option, Surface, hint
 from loom_cli.index.filters import Condition, Filters
@@ -65,6 +66,8 @@ class BriefRequest(NamedTuple):
     #: The files that the reader is at work on. For a strict brief, `PATH:FIRST-LAST` narrows one to lines.
     files: Sequence[str] = ()
     explain: bool = False
+    #: How the slugs start of the notes that the reader has by other means: see `Sources.slugs_under`.
+    known: Sequence[str] = ()
 
 
 class BriefBuilder:
@@ -169,19 +172,18 @@ class BriefBuilder:
         if notes and self._request.strict:
             touched = about_lines(self._source, self._request.files)
             notes = [note for note in notes if note.slug in touched and not (note.disputes or note.outdated)]
-        notes = sorted(notes, key=_doubtfulness)[:most]
+        notes = sorted(notes, key=lambda note: (all(map(is_glob, note.about)), _doubtfulness(note)))[:most]
         self._without.update(note.slug for note in notes)
         return notes
 
     def _pinned_and_questions(self) -> tuple[list[ListedNote], list[ListedNote]]:
         pinned = [note for note in self._listed({"where": {"pinned": True}}) if note.pinned]
-        questions = [
-            note for note in self._listed({"kind": "question"}) if not note.answered and not note.pinned
-        ]
+        asked = self._listed({"kind": "question"})
+        questions = [note for note in asked if not (note.answered or note.pinned or note.source)]
         return pinned, questions
 
     def _all_parts(self, memory: Memory) -> list[Part]:
-        filters, limit = self._request.filters, self._request.limit
+        limit = self._request.limit
         pinned, questions = self._pinned_and_questions()
         if self.task:
             asked = {note.slug for note in questions}
@@ -199,7 +201,7 @@ class BriefBuilder:
             elsewhere = {note.slug for note in pinned + questions}
             known = [
                 note
-                for note in self._all_passing(Condition(filters))
+                for note in self._all_passing(self._condition())
                 if note.slug not in elsewhere and (note.kind.lower() == "decision" or note.margin > 0)
             ]
             known.sort(key=_doubtfulness)
@@ -227,8 +229,12 @@ class BriefBuilder:
 
     def _listed(self, own: Filters) -> list[ListedNote]:
         """The notes of one part that also pass the caller's filters."""
-        notes = self._all_passing(Condition(self._request.filters, own))
+        notes = self._all_passing(self._condition(own))
         return [note for note in notes if note.slug not in self._without]
+
+    def _condition(self, *more: Filters) -> Condition:
+        condition = Condition(self._request.filters, *more, with_sources=True)
+        return condition.without_slugs(self._request.known)
 
     def _all_passing(self, condition: Condition) -> list[ListedNote]:
         from loom_cli.search.listing import list_notes
@@ -236,7 +242,7 @@ class BriefBuilder:
         return list_notes(self._source, condition, None).results
 
     def _wanted(self, limit: int, without: Collection[str] = ()) -> tasks.Wanted:
-        return tasks.Wanted(Condition(self._request.filters), limit, {*without, *self._without})
+        return tasks.Wanted(self._condition(), limit, {*without, *self._without})
 
     def _best_in_full(self, heading: str) -> Part:
         chosen = self._choice.shown

@@ -9,6 +9,7 @@ from loom_cli import times
 from loom_cli.brief.budget import CUT
 from loom_cli.hints import Command, Surface
 from loom_cli.notes.model import ListedNote, shorten
+from loom_cli.workspace.user_folders import PERSONAL
 
 _DISPUTES = 3
 _REASON_CHARS = 300
@@ -49,6 +50,8 @@ def name(note: ListedNote) -> str:
 
 def origin(note: ListedNote) -> str:
     age = times.ago(note.changed_at)
+    if note.source == PERSONAL:
+        return f"personal, {age}"
     return f"by {inline(note.author, 60)}, {age}" if note.author else age
 
 
@@ -65,7 +68,7 @@ def head(note: ListedNote) -> str:
 
 def line(note: ListedNote, text: str = "") -> str:
     """A note's name, with the start of some of its text if that leaves room."""
-    named = f"- {name(note)}"
+    named = f"- {name(note)}" + (" (personal)" if note.source == PERSONAL else "")
     gist = re.sub(r"\A#{1,6} .*", "", text).strip().removeprefix(note.title).lstrip(":. \n")
     room = _LINE_CHARS - len(named)
     named += f": {inline(gist, room)}" if gist and room >= _SHORTEST_GIST else ""

@@ -14,7 +14,7 @@ from typer.core import TyperCommand, TyperGroup, TyperOption
 from loom_cli import __version__
 from loom_cli.cli.params import for_typer
 from loom_cli.cli.render import plain
-from loom_cli.cli.sections import GROUPS, HIDDEN, OTHER_WORDS, SECTIONS, SHARED
+from loom_cli.cli.sections import DEFAULTS, GROUPS, HIDDEN, OTHER_WORDS, SECTIONS, SHARED
 from loom_cli.cli.session import Session
 from loom_cli.errors import InvalidInputError
 
@@ -95,6 +95,8 @@ class Group(TyperGroup):
         if "--all" in args and set(args) <= {"--all", "--help", "-h"}:
             ctx.meta["all_commands"] = True
             args = ["--help"]
+        if self.name in DEFAULTS and not self.make_parser(ctx).parse_args(list(args))[1]:
+            args = [*args, DEFAULTS[self.name]]
         rest = super().parse_args(ctx, list(args) or ["--help"])
         _refuse_contradictions(ctx, _option_values(self, ctx, args))
         return rest
@@ -144,11 +146,14 @@ def _shared_options() -> list[Any]:
     def remember(ctx: Any, param: Any, value: Any) -> None:
         if param.name == "json":
             ctx.obj.out.as_json |= bool(value)
+        elif param.name == "personal":
+            ctx.obj.is_personal |= bool(value)
         elif value is not None:
             ctx.obj.given[param.name] = value
 
     options = (
         ("--root", "DIR", "The notebook's folder (LOOM_ROOT). Default: the nearest one."),
+        ("--personal", None, "Work in your own notebook, which every project sees."),
         ("--author", "NAME", "Who is writing (LOOM_AUTHOR). Default: the login name."),
         ("--user", "ID", "Work in this user's own partition (LOOM_USER)."),
         ("--run", "ID", "Log reads to this run (LOOM_RUN)."),

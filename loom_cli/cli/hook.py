@@ -9,12 +9,12 @@ import signal
 import sys
 import time
 
+from loom_cli.conversations.finding import notebook_for, projects_options
 from loom_cli.conversations.hook import Hook, local_for
 from loom_cli.conversations.lazy_notebook import LazyNotebook
-from loom_cli.errors import InvalidInputError, LimitError, LoomError, NotFoundError
+from loom_cli.errors import InvalidInputError, LimitError, LoomError
 from loom_cli.hosts import all_hosts, sender
 from loom_cli.hosts.host import Json
-from loom_cli.workspace.discovery import home_of, nearest_notebook
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,6 +54,8 @@ class HookProcess:
         #: Where to look for the notebook. Until the event is read, any host may be the sender.
         self._folders = [host.project_folder() for host in all_hosts()]
         self._agents_folder = ""
+        #: Whether the event is one of the rare ones, which have the time to look for a notebook with git.
+        self._is_opening = False
         self._doing = "waiting for the event"
         self._storage: Storage | None = None
         self._owns_group = False
@@ -78,31 +80,26 @@ class HookProcess:
         return self._options.get(name, os.environ.get(f"LOOM_{name.upper()}"))
 
     def _root(self) -> str:
-        """The notebook of the first folder that has one, as the agent's work tree has it."""
+        folders, named = self._places(), self._setting("root")
+        return notebook_for(folders, self._agents_folder, named, may_ask_git=self._is_opening)
+
+    def _places(self) -> list[str]:
         try:
             folders = [*self._folders, os.getcwd()]
         except OSError:
             folders = self._folders
-        found = (nearest_notebook(one, self._setting("root")) for one in filter(os.path.isabs, folders))
-        root = next(filter(None, found), None)
-        if root is None:
-            raise NotFoundError(
-                "There is no notebook for this folder. Run `loom init`, and then `loom connect`."
-            )
-        # A host's project stays where it was when the agent enters another work tree.
-        if os.path.isabs(self._agents_folder):
-            here = nearest_notebook(self._agents_folder, self._setting("root"))
-            if here and here != root and home_of(here) == home_of(root):
-                root = here
-        return os.path.realpath(root)
+        return list(dict.fromkeys(filter(os.path.isabs, folders)))
 
     def _handle(self, payload: Json) -> None:
         host = sender(payload, self._options.get("host"))
         event_name = " ".join(host.event_name(payload)[:40].split())
         self._source = f"{host.name} {event_name}"
         # The host's project comes first, because the agent may have changed to a folder outside it.
-        self._agents_folder = host.read(payload).folder
+        event = host.read(payload)
+        self._agents_folder, self._is_opening = event.folder, event.kind in ("start", "prompt")
         self._folders = [host.project_folder(), self._agents_folder]
+        if self._setting("root") is None and self._setting("user") is None and (places := self._places()):
+            self._options |= projects_options(host, places[0])
         if "unknown" in self._options:
             self._log(f"`loom hook` has no option {self._options['unknown']}. Run `loom connect` again.")
         self._doing = "answering"

@@ -6,6 +6,7 @@ SECTIONS = (
     ("History", "history", "versions diff restore archive unarchive"),
     ("Questions", "questions", "ask answer questions"),
     ("Search", "search", "search embed"),
+    ("Search", "sources", "sources"),
     ("Learning", "learning", "run attribute mark runs stats prune"),
     ("Upkeep", "upkeep", "pin unpin supersede links mv doctor"),
     ("Upkeep", "trust", "similar redact trash"),
@@ -23,7 +24,10 @@ GROUPS = {
     "memory": "save get search list delete",
     "git": "setup",
     "trash": "list restore empty",
+    "sources": "list add remove",
 }
+# The subcommand that runs when none is named.
+DEFAULTS = {"sources": "list"}
 # Other tools' names for loom's commands. They lead to a suggestion and are not aliases.
 OTHER_WORDS = {
     "read": "show get cat view open",

@@ -8,8 +8,11 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from loom_cli.cli.render.output import Output
+from loom_cli.cli.render.text import count
+from loom_cli.errors import NotFoundError
 from loom_cli.workspace import dot_loom
-from loom_cli.workspace.discovery import home_of, is_notebook, nearest_notebook
+from loom_cli.workspace.discovery import NoNotebookError, find_root, home_of, is_notebook, nearest_notebook
+from loom_cli.workspace.user_folders import personal_root, stand_in
 
 if TYPE_CHECKING:
     from loom_cli.notebook import Notebook
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
 class Session:
     def __init__(self) -> None:
         self.given: dict[str, str] = {}
+        self.is_personal = False
         self.out = Output()
 
     def setting(self, name: str) -> str | None:
@@ -34,13 +38,18 @@ class Session:
     def scope(self, option: str | None) -> str | None:
         return self.setting("memory_scope") if option is None else option
 
-    def open_notebook(self, root: str | None = None, *, create: bool = False) -> Notebook:
+    def open_notebook(
+        self, root: str | None = None, *, create: bool = False, or_stand_in: bool = False
+    ) -> Notebook:
+        """`or_stand_in` is for commands that are of use with only a personal notebook, such as `search`."""
         from loom_cli.notebook import Notebook
 
         if root is None:
-            root = self.setting("root")
+            root = self.given.get("root") if self.is_personal else self.setting("root")
         if root and not create:
             root = _resolve_root(root)
+        elif root is None and not (create or self.is_personal):
+            root = _nearest_root(or_stand_in)
         return Notebook.open(
             root,
             author=self.setting("author"),
@@ -49,12 +58,29 @@ class Session:
             embedder=self.setting("embedder"),
             on_warning=self.out.warn,
             on_progress=self.out.progress.callback(),
+            personal=self.is_personal,
         )
 
+    def offer_sources(self, notebook: Notebook) -> None:
+        """At a terminal, ask whether to use the sources that were found. Elsewhere, name the command."""
+        import shlex
+
+        found = [] if notebook.user else notebook.sources.found()
+        if not found:
+            return
+        listed = ", ".join(f"{one.path} ({count(one.notes, 'note')})" for one in found)
+        self.out.tell(f"loom can also search and show these, where they lie: {listed}.")
+        if self.out.can_ask() and not self.out.as_json and self.out.confirm("Use them as sources?"):
+            names = ", ".join(one.name for one in notebook.sources.add(found=True))
+            self.out.tell(f"Added {names}. `loom sources` lists them.")
+        else:
+            named = ["--root", self.given["root"]] if "root" in self.given else []
+            self.out.tell(f"To use them, run `{shlex.join(['loom', *named, 'sources', 'add', '--found'])}`.")
+
     @contextmanager
-    def in_run(self, *, begin: bool = True) -> Iterator[Notebook]:
+    def in_run(self, *, begin: bool = True, or_stand_in: bool = False) -> Iterator[Notebook]:
         """Open the notebook within the run that --run names, or else the run of the host's conversation."""
-        notebook = self.open_notebook()
+        notebook = self.open_notebook(or_stand_in=or_stand_in)
         run_id, home = self.setting("run"), None
         if run_id is None and notebook.root:
             home = home_of(notebook.root)
@@ -65,6 +91,17 @@ class Session:
                 if begin:
                     run.begin()
             yield notebook
+
+
+def _nearest_root(or_stand_in: bool) -> str:
+    try:
+        return find_root(".")
+    except NoNotebookError as error:
+        if not is_notebook(personal_root()):
+            raise
+        if or_stand_in:
+            return stand_in()
+        raise NotFoundError(str(error) + " For your own notebook, give --personal.") from None
 
 
 def _resolve_root(named: str) -> str:

@@ -11,6 +11,7 @@ from loom_cli.code.ties import GONE, SOMEWHERE, LineRange, Tie
 from loom_cli.code.work_tree import WorkTree
 from loom_cli.errors import InvalidInputError, LimitError
 from loom_cli.workspace import paths
+from loom_cli.workspace.globs import any_covers
 
 if TYPE_CHECKING:
     from loom_cli.code.past import Departure, Renames
@@ -49,6 +50,8 @@ class Checker:
         return self._found[tie]
 
     def _check(self, tie: Tie) -> TieState:
+        if tie.is_pattern:
+            return TieState(tie, None)
         if self.tree.has(tie.path):
             found = self.found_in(tie, tie.path)
             return TieState(found, None) if found else TieState(tie, CHANGED)
@@ -92,6 +95,8 @@ class Checker:
 
     def leads_to(self, tie: Tie, path: str) -> bool:
         """Whether a tie's file has or had this path, or lies in this folder."""
+        if tie.is_pattern and any_covers(tie.path, path):
+            return True
         return any(f"{name}/".startswith(f"{path}/") for name in (tie.path, self.path_now(tie)))
 
     def is_touched(self, tie: Tie, lines: LineRange | None) -> bool:
@@ -127,7 +132,7 @@ class Checker:
         if len(given) > limits.TIES:
             raise LimitError(f"A note can be about {limits.TIES} files at most. Split it into several.")
         ties = list(dict.fromkeys(map(self.tree.tie_to, given)))
-        for path in dict.fromkeys(tie.path for tie in ties):
+        for path in dict.fromkeys(tie.path for tie in ties if not tie.is_pattern):
             if is_ignored(self.tree, path):
                 raise InvalidInputError(
                     f"git ignores '{path}', so other clones could not check the note. Name a shared file."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,14 +13,17 @@ from loom_cli.workspace import paths
 
 #: The fingerprint of a deleted file, once its note has been confirmed in spite of the deletion.
 GONE = "gone"
+#: The fingerprint of a tie to a glob. No text belongs to such a tie, so it never goes stale.
+PATTERN = "glob"
 
 _STORED = (
     r"(?s)(.+?)(?::([1-9]\d{0,8})-([1-9]\d{0,8}))?"
-    r" @(gone|[0-9a-f]{16}(?:\.(?:[0-9a-f]{3}){2,8}(?:x\d{1,9}-[0-9a-f]{4})?)?)(?:/([0-9a-f]{8}))?"
+    r" @(gone|glob|[0-9a-f]{16}(?:\.(?:[0-9a-f]{3}){2,8}(?:x\d{1,9}-[0-9a-f]{4})?)?)(?:/([0-9a-f]{8}))?"
 )
 _BASE, _MODULUS = 0x1F3D5B79A2C4E681, 2**61 - 1
 _EDGE_LINES = 4
 _MOST_COPIES = 100
+_LONGEST_GLOB = 300
 
 LineRange = tuple[int, int]
 #: An edit whose lines are unknown, as after `sed -i`.
@@ -40,6 +43,10 @@ class Tie(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.path}:{self.lines[0]}-{self.lines[1]}" if self.lines else self.path
+
+    @property
+    def is_pattern(self) -> bool:
+        return self.fingerprint == PATTERN
 
     @property
     def key(self) -> str:
@@ -62,6 +69,18 @@ def parse_ties(value: object) -> list[Tie]:
             if paths.is_plain(path) and (not first or int(first) <= int(last)):
                 ties.append(Tie(path, (int(first), int(last)) if first else None, fingerprint, body))
     return ties
+
+
+def is_glob(text: str) -> bool:
+    """Brackets alone do not make one, since web frameworks put them in the names of files."""
+    return not set("*?{").isdisjoint(text)
+
+
+def pattern_ties(patterns: Iterable[str]) -> list[Tie]:
+    """A tie to each glob. One that excludes files, or leads out of the work tree, is left out."""
+    cleaned = (one.strip().removeprefix("./").strip("/") for one in patterns)
+    usable = (one for one in cleaned if paths.is_plain(one) and one[0] != "!" and len(one) <= _LONGEST_GLOB)
+    return [Tie(one, None, PATTERN) for one in dict.fromkeys(usable)]
 
 
 class CodeFile:

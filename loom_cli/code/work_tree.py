@@ -5,14 +5,16 @@ from __future__ import annotations
 import os
 import re
 from contextlib import suppress
+from itertools import chain
 
 from loom_cli import limits
-from loom_cli.code.ties import CodeFile, LineRange, Tie
+from loom_cli.code.ties import CodeFile, LineRange, Tie, is_glob, pattern_ties
 from loom_cli.errors import InvalidInputError, LoomError, NotFoundError, PathAccessError
 from loom_cli.workspace import paths
 from loom_cli.workspace.discovery import DEFAULT_FOLDER
 from loom_cli.workspace.disk import DiskBackend
 from loom_cli.workspace.text import clean_text
+from loom_cli.workspace.user_folders import is_stand_in
 from loom_cli.workspace.work_tree import repository_of, work_tree_of
 
 
@@ -21,7 +23,7 @@ def code_tree(root: str | None) -> WorkTree | None:
 
     If the current folder is in another work tree of the same repository, that tree is used instead.
     """
-    around = None if root is None else work_tree_of(root)
+    around = None if root is None else work_tree_of(os.getcwd() if is_stand_in(root) else root)
     if around is None:
         return None
     here = None
@@ -50,6 +52,9 @@ class WorkTree:
         with suppress(LoomError):
             return paths.is_plain(path) and self.files.kind(path) == "file"
         return False
+
+    def _has_folder(self, path: str) -> bool:
+        return os.path.isdir(os.path.join(self.top, path))
 
     def source(self, path: str) -> CodeFile | None:
         if path not in self._sources:
@@ -87,16 +92,15 @@ class WorkTree:
                 f"The path '{given}' is refused: it is not among the files of the work tree {self.top}. "
                 "Name a file there."
             )
-        return next(filter(self.has, inside), inside[0])
+        return next(chain(filter(self.has, inside), filter(self._has_folder, inside)), inside[0])
 
     def tie_to(self, given: str) -> Tie:
-        """A tie to the present text of `PATH`, `PATH:LINE` or `PATH:FIRST-LAST`."""
-        path, lines = self.split(clean_text(given, "path"))
+        """A tie to the present text of `PATH`, `PATH:LINE` or `PATH:FIRST-LAST`, or to a folder or glob."""
+        given = clean_text(given, "path")
+        path, lines = self.split(given)
         if not self.has(path):
-            if self.files.kind(path) == "folder":
-                raise InvalidInputError(
-                    f"'{path or '.'}' is a folder. Name the files that the note is about."
-                )
+            if not lines and (ties := pattern_ties(self._patterns_for(given))):
+                return ties[0]
             raise NotFoundError(f"There is no file '{path}' in the work tree {self.top}. Check the path.")
         source = CodeFile(self.files.read(path, limits.NOTE_BYTES))
         if lines and not 1 <= lines[0] <= lines[1] <= len(source.lines):
@@ -105,6 +109,19 @@ class WorkTree:
                 f"Give FIRST-LAST from 1 to {len(source.lines)}, or only the path."
             )
         return source.tie(path, lines)
+
+    def _patterns_for(self, given: str) -> list[str]:
+        """The glob for a folder, or for a glob that may start at the current folder. Empty for neither."""
+        import glob
+
+        if self.files.kind(path := self.path_of(given)) == "folder":
+            return [paths.join(glob.escape(path), "**")]
+        names = given.replace("\\", "/").split("/")
+        first = next((at for at, name in enumerate(names) if is_glob(name)), None)
+        if first is None:
+            return []
+        start = self.path_of("/".join(names[:first])) if first else ""
+        return [paths.join(glob.escape(start), "/".join(names[first:]))]
 
     def split(self, given: str) -> tuple[str, LineRange | None]:
         """Split `PATH:FIRST-LAST` into path and lines. The web's form `PATH#L3-L9` works too."""

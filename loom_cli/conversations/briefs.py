@@ -7,11 +7,13 @@ import time
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 
 from loom_cli.brief.builder import Brief, BriefBuilder, BriefRequest
 from loom_cli.brief.wording import Shell
 from loom_cli.conversations.conversation import Conversation, locked
 from loom_cli.conversations.state import MAIN_AGENT
+from loom_cli.conversations.tied_files import Ties
 from loom_cli.errors import StorageError
 from loom_cli.hosts.host import Host
 from loom_cli.hosts.skill import instructions
@@ -25,6 +27,8 @@ from loom_cli.notes.model import ListedNote
 from loom_cli.runs import current
 from loom_cli.search.tasks import weighed_part
 from loom_cli.text.ends import ends_of
+from loom_cli.workspace.user_folders import PERSONAL, is_stand_in, personal_root, settings_file
+from loom_cli.workspace.work_tree import index_file
 
 # A brief of this size and the opening together stay under the smallest of the hosts' limits.
 _BRIEF_CHARS = 3500
@@ -105,16 +109,31 @@ class HookBriefs:
         """Count a text without notes towards what hooks have added to the conversation."""
         self._log([], "", text)
 
-    def tied_files(self) -> list[str]:
-        """The real paths of the files that notes are about, under the names that they have now."""
+    def ties(self) -> Ties:
+        """What notes are about. Files go by the names that they have now."""
         from loom_cli.notes.about import About
 
-        checker = About(self._partition.backend.root).checker
+        partition, checker = self._partition, About(self._partition.backend.root).checker
+        sources = [one.real_path for one in partition.sources.by_name.values()] if partition.sources else []
+        watched = [settings_file(), personal_root(), *sources]
         if checker is None:
+            return Ties("", [], [], sources, watched)
+        tree, notes = checker.tree, tied_notes(partition.reading(), Condition({}, with_sources=True))
+        ties = {tie for _, of_note in notes for tie in of_note}
+        paths = {checker.path_now(tie) for tie in ties if not tie.is_pattern}
+        files = [os.path.normpath(os.path.join(tree.top, path)) for path in paths if tree.has(path)]
+        if partition.sources and sources:
+            watched += [index_file(tree.top), *partition.sources.rule_files()]
+        return Ties(tree.top, files, sorted({tie.path for tie in ties if tie.is_pattern}), sources, watched)
+
+    @cached_property
+    def _known(self) -> list[str]:
+        sources = self._partition.sources
+        if not (sources and sources.by_name):
             return []
-        tree, notes = checker.tree, tied_notes(self._partition.index.reading(), Condition({}))
-        paths = {checker.path_now(tie) for _, ties in notes for tie in ties}
-        return [os.path.normpath(os.path.join(tree.top, path)) for path in paths if tree.has(path)]
+        from loom_cli.hosts.own_context import loaded_by
+
+        return sources.slugs_under(loaded_by(self._host, sources.project_here))
 
     def for_files(self, places: list[str], agent: str) -> str:
         """Each place is a `PATH` or a `PATH:FIRST-LAST`."""
@@ -130,7 +149,15 @@ class HookBriefs:
 
     def _instructions(self) -> str:
         text = ""
-        for line in instructions(self._loom, self._partition.config.all_checks, self._host.tells_status):
+        sources = self._partition.sources
+        lines = instructions(
+            self._loom,
+            self._conversation.checks,
+            self._host.tells_status,
+            has_shared=not (sources and is_stand_in(sources.root)),
+            has_personal=bool(sources and PERSONAL in sources.by_name),
+        )
+        for line in lines:
             if len(text + line) <= self._opening_chars:
                 text += line
         return text
@@ -140,7 +167,9 @@ class HookBriefs:
         pinned = []
         if room > 0:
             without = self._seen(MAIN_AGENT)
-            request = BriefRequest(None, room, {}, without=without, surface=Shell(self._loom))
+            request = BriefRequest(
+                None, room, {}, without=without, surface=Shell(self._loom), known=self._known
+            )
             builder = BriefBuilder(self._partition, request)
             brief = builder.opening()
             self._remember(builder, brief, MAIN_AGENT)
@@ -167,7 +196,14 @@ class HookBriefs:
     def _builder(self, task: str | None, agent: str, files: Sequence[str] = ()) -> BriefBuilder:
         seen = self._seen(agent)
         request = BriefRequest(
-            task, _BRIEF_CHARS, {}, True, without=seen, surface=Shell(self._loom), files=files
+            task,
+            _BRIEF_CHARS,
+            {},
+            True,
+            without=seen,
+            surface=Shell(self._loom),
+            files=files,
+            known=self._known,
         )
         return BriefBuilder(self._partition, request)
 

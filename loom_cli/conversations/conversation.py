@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from loom_cli import times
 from loom_cli.conversations.journal import LOCK, Journal, settings_stamp
+from loom_cli.errors import LoomError
 from loom_cli.notes.labels import clean_label, login_name
 from loom_cli.partition import Partition, Storage
 from loom_cli.runs import current
 from loom_cli.workspace.locks import file_lock
+from loom_cli.workspace.user_folders import settings_file
 
 
 @contextmanager
@@ -56,11 +59,22 @@ class Conversation:
     def open_run(self) -> AbstractContextManager[current.Run]:
         return current.open_run(self.partition, self.run_id, self.author, self._home)
 
+    @property
+    def checks(self) -> list[str]:
+        """The notebook's checks, and those that the user set for every project."""
+        own = []
+        if os.path.exists(settings_file()):
+            from loom_cli.workspace.user_settings import load_user_settings
+
+            with suppress(LoomError):  # Every search names the fault.
+                own = [check for checks in load_user_settings().checks.values() for check in checks]
+        return list(dict.fromkeys(self.partition.config.all_checks + own))
+
     def copy_checks(self) -> None:
         """The journal keeps a copy, because reading the settings would double the time of most events."""
         stamp = settings_stamp(self.partition.storage.backend.root or "")
         if self.journal.state.run.settings_stamp != stamp:
-            self.journal.set_checks(self.partition.config.all_checks, stamp)
+            self.journal.set_checks(self.checks, stamp)
 
     @contextmanager
     def in_run(self) -> Iterator[current.Run]:

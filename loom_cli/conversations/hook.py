@@ -130,6 +130,7 @@ class Hook:
 
         journal.touch()
         slugs = named_in(event.text, self._notebook.notes_folder, journal.state.aliases)
+        slugs += [slug for slug in sorted(journal.state.ever_shown) if ":" in slug and slug in event.text]
         if not journal.state.run.named.issuperset(slugs):
             journal.record_unlogged(IN_REPLY, slugs)
             self._notebook.recorder(journal).catch_up()

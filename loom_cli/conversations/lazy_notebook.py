@@ -89,9 +89,13 @@ class LazyNotebook:
         ):
             return ""
         from loom_cli.conversations.checks import advice
+        from loom_cli.conversations.conversation import locked
 
         text = advice(hidden[0], self.command, host.tells_status)
-        journal.record_advice()
+        with locked(journal):  # A project's hook and the user's own may both have got this far.
+            if journal.state.was_advised:
+                return ""
+            journal.record_advice()
         self.briefs(journal, host).count_text(text)
         return text
 

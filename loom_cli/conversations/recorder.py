@@ -9,7 +9,7 @@ from loom_cli import times
 from loom_cli.conversations.authorship import Authorship
 from loom_cli.conversations.conversation import Conversation
 from loom_cli.conversations.project_folders import ProjectFolders
-from loom_cli.conversations.state import FILE_EDITED, IN_REPLY, READ
+from loom_cli.conversations.state import FILE_EDITED, IN_REPLY, READ, SOURCE_OPENED
 from loom_cli.errors import LoomError, StorageError
 from loom_cli.learning.records import NAMED, OPENED
 from loom_cli.notes.model import NoteFile
@@ -46,6 +46,11 @@ class Recorder:
                 notes = self._relied_on(names)
                 current.log_use(self._partition, notes, NAMED)
                 self._journal.record_named([note.slug for note in notes])
+            elif how == SOURCE_OPENED:
+                sources = self._partition.sources
+                current.log_use(
+                    self._partition, self._load(names, sources.slug_of_file) if sources else [], OPENED
+                )
             elif how == READ:
                 # The command logs its own read, unless a sandbox or a lock keeps it from that.
                 logged = self._conversation.logs.slugs_used(run.id)

@@ -11,6 +11,8 @@ from loom_cli.conversations.project_folders import ProjectFolders
 MAIN_AGENT = ""
 #: What the agent did with a note: opened its file, ran `loom read`, named it in a reply, or edited its file.
 FILE_OPENED, READ, IN_REPLY, FILE_EDITED = "opened", "read", "named", "written"
+#: It opened a file in a source, which is named by its real path.
+SOURCE_OPENED = "opened in a source"
 
 
 class Origin:

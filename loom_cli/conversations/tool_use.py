@@ -8,8 +8,12 @@ from loom_cli.conversations import shell
 from loom_cli.conversations.journal import Journal, settings_stamp
 from loom_cli.conversations.lazy_notebook import LazyNotebook
 from loom_cli.conversations.naming import SUFFIXES
-from loom_cli.conversations.state import FILE_EDITED, FILE_OPENED, READ
+from loom_cli.conversations.state import FILE_EDITED, FILE_OPENED, READ, SOURCE_OPENED
 from loom_cli.hosts.host import Event, Host
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from loom_cli.conversations.tied_files import Ties
 
 _LONGEST_PATH = 8192
 
@@ -52,6 +56,9 @@ class ToolUse:
         opened = self._resolved(*self._event.opened, *self._printed)
         journal.record_unlogged(FILE_OPENED, self._notes_among(opened))
         journal.record_unlogged(FILE_EDITED, self._notes_among(edited))
+        elsewhere = [path for path in opened if path.lower().endswith((*SUFFIXES, ".mdc"))]
+        if elsewhere and not self._notes_among(opened):
+            journal.record_unlogged(SOURCE_OPENED, list(filter(self._ties().is_in_source, elsewhere)))
         if not self._event.status:
             journal.record_unlogged(READ, shell.notes_read(self._steps, self._notebook.options))
 
@@ -78,6 +85,14 @@ class ToolUse:
         markdown = (path for path in real_paths if path.lower().endswith(SUFFIXES))
         return [path.removeprefix(inside) for path in markdown if path.startswith(inside)]
 
+    def _ties(self) -> Ties:
+        from loom_cli.conversations.tied_files import cached_ties
+
+        notebook = self._notebook
+        return cached_ties(
+            notebook.local, notebook.notes_folder, lambda: notebook.briefs(self._journal, self._host).ties()
+        )
+
     def _brief_for_error(self) -> str:
         event = self._event
         has_succeeded = event.status == 0 and not shell.hides_status(self._steps)
@@ -95,15 +110,10 @@ class ToolUse:
     def _brief_for_files(self) -> str:
         if not self._real_paths:
             return ""
-        from loom_cli.conversations.tied_files import TiedFiles
-
-        notebook = self._notebook
-        tied = TiedFiles(notebook.local, notebook.notes_folder).among(
-            list(self._real_paths.values()), lambda: notebook.briefs(self._journal, self._host).tied_files()
-        )
+        notebook, ties = self._notebook, self._ties()
         places = []
         for given, path in self._real_paths.items():
-            if path in tied:
+            if ties.covers(path):
                 places += self._places_touched(given, path)
         if not places:
             return ""

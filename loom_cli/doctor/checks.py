@@ -31,6 +31,7 @@ from loom_cli.notes.moves import Moves
 from loom_cli.notes.privacy import private_slugs
 from loom_cli.partition import Partition
 from loom_cli.results import Problem, Skipped
+from loom_cli.sources.source import ON_PURPOSE
 from loom_cli.workspace import config, dot_loom, paths
 from loom_cli.workspace.cache import Database
 
@@ -277,6 +278,11 @@ class Inspection:
     def _settings(self) -> Iterator[FoundProblem]:
         for key in self._partition.config.unknown_keys:
             yield _warning(dot_loom.CONFIG, f"there is no setting `{key}`. Check its spelling.")
+        if self._partition.sources:
+            left_out = self._partition.sources.unusable
+            for source in self._partition.sources.by_name.values():
+                list(source.all_notes(left_out))
+            yield from (_warning(one.path, one.reason) for one in left_out if one.reason not in ON_PURPOSE)
         try:
             yield from self._git()
         except GitError as error:

@@ -33,6 +33,8 @@ class Claude(Host):
     edit_tools = ("Edit", "MultiEdit", "Write", "NotebookEdit")
     trust = "Start Claude Code in this folder and trust it. Allow `loom` commands when it asks."
     server_trust = "Approve the MCP server when Claude Code asks."
+    loads_itself = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules")
+    follows_imports = True
     project_variable = "CLAUDE_PROJECT_DIR"
     id_variables = ("CLAUDE_CODE_SESSION_ID",)
 

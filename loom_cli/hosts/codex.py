@@ -24,6 +24,7 @@ class Codex(Host):
     shell_tools = ("Bash",)
     edit_tools = ("apply_patch",)
     trust = "Start Codex in this folder, trust it, and approve loom's hooks in /hooks. Until then none runs."
+    loads_itself = ("AGENTS.md", ".codex/AGENTS.md")
     tells_status = False
     # A subagent has a thread id of its own, and its parent's session id.
     id_variables = ("CODEX_SESSION_ID", "CODEX_THREAD_ID")

@@ -22,7 +22,6 @@ from loom_cli.hosts.hook_command import HookCommand
 from loom_cli.hosts.host import Host
 from loom_cli.hosts.project import Project
 from loom_cli.hosts.suggestions import suggested_check
-from loom_cli.hosts.toml_settings import edited_toml
 from loom_cli.notes.wording import wording
 from loom_cli.partition import Partition
 from loom_cli.results import Result
@@ -30,6 +29,7 @@ from loom_cli.workspace import config, dot_loom
 from loom_cli.workspace.discovery import DEFAULT_FOLDER, nearest_notebook, project_of
 from loom_cli.workspace.generated import after_generating
 from loom_cli.workspace.text import TextFile, clean_text
+from loom_cli.workspace.toml_settings import edited_toml
 
 
 class FileChange(Result):

@@ -31,6 +31,7 @@ class Cursor(Host):
     id_keys = ("conversation_id", "session_id")
     reply_keys = ("last_assistant_message", "text")
     runs_other_hosts_hooks = True  # Those of Claude Code.
+    loads_itself = ("AGENTS.md", ".cursor/rules")
     project_variable = "CURSOR_PROJECT_DIR"
     id_variables = ("CURSOR_CONVERSATION_ID",)
     marker_variable = "CURSOR_AGENT"

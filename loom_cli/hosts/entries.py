@@ -11,8 +11,8 @@ from loom_cli.hosts.hook_command import HookCommand, parse_hook_command
 from loom_cli.hosts.host import Host, Json
 from loom_cli.hosts.json_settings import JsonSettings, Keys
 from loom_cli.hosts.project import Project
-from loom_cli.hosts.toml_settings import edited_toml, settings_in
 from loom_cli.workspace.text import TextFile
+from loom_cli.workspace.toml_settings import edited_toml, settings_in
 
 
 class _InstalledHook(NamedTuple):

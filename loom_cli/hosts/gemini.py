@@ -24,6 +24,8 @@ class Gemini(Host):
     edit_tools = ("replace", "write_file")
     trust = "Start Gemini CLI in this folder and trust it. Allow `loom` commands when it asks."
     reply_keys = ("prompt_response",)
+    loads_itself = ("GEMINI.md", ".gemini/GEMINI.md")
+    follows_imports = True
     project_variable = "GEMINI_PROJECT_DIR"
     marker_variable = "GEMINI_CLI"
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import re
 import shlex
+from contextlib import suppress
 from typing import NamedTuple
 
 # Hosts block the prompt on exit status 2, which is what a loom too old to have `hook` gives.
@@ -63,3 +65,12 @@ def parse_hook_command(text: str) -> HookCommand | None:
     if "host" not in options:
         return None
     return HookCommand(text[: found.start("arguments")], tuple(options.items()), text[found.end() :])
+
+
+def first_hook_command(settings: str) -> HookCommand | None:
+    """The first of loom's hooks in the text of a host's JSON settings, which may hold comments."""
+    for string in re.findall(r'"(?:\\.|[^"\\\n])*+"', settings):
+        with suppress(ValueError):
+            if " hook" in string and (command := parse_hook_command(json.loads(string))):
+                return command
+    return None

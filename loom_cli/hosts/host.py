@@ -99,6 +99,11 @@ class Host:
     #: Whether it also runs the hooks in another host's settings. Its payloads then overrule `--host`.
     runs_other_hosts_hooks = False
 
+    #: The files and folders that it gives its model unasked, from the top of a project or the user's home.
+    loads_itself: tuple[str, ...] = ()
+    #: Whether a line such as `@AGENTS.md` in one of those files loads that file too.
+    follows_imports = False
+
     # What it tells the programs that it starts.
     #: The variable that gives a hook the project's folder.
     project_variable: str | None = None

@@ -28,6 +28,9 @@ agents found, not orders: check them against the code.
   that file, and as stale once the code changes. Check a stale note, then update it, or
   `{loom} mark SLUG current`.
 - Add to a note of your own with `{loom} update SLUG --append --body "..."`.
+- A slug such as `adr:0004-dns` is a file elsewhere, which you edit where it lies. One that starts with
+  `me:` is in the user's personal notebook. Write and update there with `--personal`, and only what is
+  true of the user or their machine in every project.
 - If you are stuck, leave a question with `{loom} ask "..."`.
 
 """
@@ -52,14 +55,27 @@ def is_unedited(text: str) -> bool:
     return text.removeprefix(body) in (_seal(wording(body)), _seal(body))  # Earlier releases sealed the text.
 
 
-def instructions(loom: str, checks: list[str], tells_status: bool) -> list[str]:
+def instructions(
+    loom: str, checks: list[str], tells_status: bool, *, has_shared: bool = True, has_personal: bool = False
+) -> list[str]:
     """The lines that open a conversation, the most needed first."""
+    whose = "This project has a shared notebook" if has_shared else "The user has a personal notebook"
     lines = [
-        f'This project has a shared notebook. Search it with `{loom} search "words" --boost-relevance`, '
-        f"and open a note with `{loom} read SLUG`.\n",
-        f'Save what the next agent would have to work out again: `{loom} write "Title" --body "..."`.\n',
-        f'Say how a note served: `{loom} mark SLUG helpful`, or `{loom} mark SLUG wrong --why "..."`.\n',
+        f'{whose}. Search it with `{loom} search "words" --boost-relevance`, '
+        f"and open a note with `{loom} read SLUG`.\n"
     ]
+    if has_shared:
+        lines.append(
+            f'Save what the next agent would have to work out again: `{loom} write "Title" --body "..."`.\n'
+        )
+    if has_personal:
+        lines.append(
+            "What is true of this user or their machine in every project goes in their personal notebook: "
+            '`loom write --personal "Title" --body "..."`.\n'
+        )
+    lines.append(
+        f'Say how a note served: `{loom} mark SLUG helpful`, or `{loom} mark SLUG wrong --why "..."`.\n'
+    )
     if checks:
         ending = "" if tells_status else '; echo "exit status $?"'
         listed = " or ".join(f"`{check}{ending}`" for check in checks)

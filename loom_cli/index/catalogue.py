@@ -34,16 +34,29 @@ def all_listed(summaries: Iterable[str]) -> list[ListedNote]:
 
 def name_lines(note: NoteFile) -> bytes:
     """The other names that a note answers to, one to a line: its aliases, and its path after a slash."""
-    names = [f"/{label_key(note.slug)}", f"/{label_key(note.path)}", *map(label_key, note.aliases)]
+    names = [f"/{label_key(note.own_slug)}", f"/{label_key(note.path)}", *map(label_key, note.aliases)]
     return to_blob("".join(f"\n{name}" for name in names) + "\n")
 
 
-def find_by_name(index: Reading, name: str) -> str | None:
-    """The one note with this whole title; else short slug, heading, file name, alias or random ending."""
+def find_by_name(index: Reading, name: str, source: str | None = None) -> str | None:
+    """The one note with this whole title; else short slug, heading, file name, alias or random ending.
 
+    Without a `source` the notebook's own notes come first, and then those of all its sources.
+    """
+    if source:
+        return _find_among(index, name, "source = ?", source.lower())
+    return _find_among(index, name, "source IS ?", None) or _find_among(index, name, "source > ?", "")
+
+
+def slugs_of_sources(index: Reading, names: Iterable[str]) -> set[str]:
+    sql, wanted = "SELECT slug FROM notes WHERE source = ?", [name.lower() for name in names]
+    return index.read(lambda db: {from_blob(row[0]) for name in wanted for row in db.execute(sql, (name,))})
+
+
+def _find_among(index: Reading, name: str, among: str, source: str | None) -> str | None:
     def matching(test: str, value: Any) -> list[ListedNote]:
-        sql = f"SELECT summary FROM notes WHERE {test} ORDER BY slug"
-        return index.read(lambda db: [listed(summary) for (summary,) in db.execute(sql, (value,))])
+        sql = f"SELECT summary FROM notes WHERE {among} AND {test} ORDER BY +slug"
+        return index.read(lambda db: [listed(summary) for (summary,) in db.execute(sql, (source, value))])
 
     key = label_key(name.encode(errors="replace").decode())
     titled = matching("title_key = ?", key)

@@ -66,6 +66,7 @@ class Entry:
             note.text_digest,
             sum(terms.count(" ") + 1 for terms in texts if terms),
             note.is_archived,
+            note.source and note.source.lower(),
             self._counts.cited_count,
             self._counts.success_count,
             self._info["changed_at"],
@@ -98,6 +99,6 @@ def _labels(note: NoteFile, scalars: list[tuple[str, str]], short: str | None) -
         source = note.file.text[note.header_start : note.header_end]
         for fault in note.header.faults[:20]:
             labels.append(source[fault.offset :].partition("\n")[0])
-    if short is None and note.slug != note.title:
-        labels.append(note.slug)
+    if short is None and note.own_slug != note.title:
+        labels.append(note.own_slug)
     return without_encoded(" ".join(labels))

@@ -19,6 +19,7 @@ from loom_cli.index.comparing import linked_names
 from loom_cli.notes.labels import clean_label, clean_tags, label_key
 from loom_cli.workspace import paths
 from loom_cli.workspace.text import clean_text
+from loom_cli.workspace.user_folders import OWN_SOURCE
 
 # `--help` reads the filters too, so this module loads neither notes nor SQLite.
 if TYPE_CHECKING:
@@ -97,6 +98,11 @@ def _in_header(where: Pairs) -> Iterator[Clause]:
         yield f"NOT {sql}" if sign == "!=" else sql, values
 
 
+def _of_source(names: Labels) -> list[Clause]:
+    wanted = [name.lower() for name in clean_tags(names)]
+    return [("ifnull(source, ?) IN (SELECT value FROM json_each(?))", [OWN_SOURCE, json.dumps(wanted)])]
+
+
 def _tied(is_wanted: object) -> list[Clause]:
     return [("instr(facets, ?)", [TIED])] if is_wanted else []
 
@@ -147,6 +153,16 @@ class Filters(TypedDict, total=False):
     folder: Annotated[
         str | PathLike[str] | None, Filter("Only notes in this folder or below it.", _in_folder, "FOLDER")
     ]
+    source: Annotated[
+        Labels | None,
+        Filter(
+            f"Only notes of this source, or with `{OWN_SOURCE}` of none; of several, any.",
+            lambda names: _of_source(names) if names else [],
+            "NAME",
+            cli=list[str],
+            tool=str | list[str],
+        ),
+    ]
     # The index alone cannot answer these three: `search.narrowing` finishes them.
     about: Annotated[
         Labels | None,
@@ -169,9 +185,12 @@ FILTERS: Mapping[str, Filter] = {name: kind.__metadata__[0] for name, kind in Fi
 
 
 class Condition:
-    """Filters as SQL over the index's `notes` table."""
+    """Filters as SQL over the index's `notes` table.
 
-    def __init__(self, filters: Filters, *more: Filters) -> None:
+    The sources' notes pass only `with_sources`, or if a filter names their source.
+    """
+
+    def __init__(self, filters: Filters, *more: Filters, with_sources: bool = False) -> None:
         if unknown := set(filters) - set(FILTERS):
             raise TypeError(f"There is no filter {min(unknown)!r}. Use {', '.join(FILTERS)}.")
         named = [
@@ -190,13 +209,20 @@ class Condition:
                 f"The filters hold {count:,} values and the limit is {limits.FILTER_VALUES:,}. Give fewer."
             )
         self._clauses = [sql for sql, _ in clauses]
+        self._is_filtered = bool(clauses)
         self.given = filters, *more
         self._with_archived = filters.get("include_archived", False)
+        self._with_sources = with_sources or bool(self.sources)
+
+    @property
+    def sources(self) -> list[str]:
+        """The names that the filter `source` gives."""
+        return [name for filters in self.given for name in clean_tags(filters.get("source") or ())]
 
     @property
     def narrows(self) -> bool:
         """Whether any filter was given that leaves notes out."""
-        return bool(self._clauses)
+        return self._is_filtered
 
     @property
     def header_keys(self) -> list[str]:
@@ -207,18 +233,27 @@ class Condition:
         """This condition, narrowed to these notes."""
         narrower = copy(self)
         narrower._clauses = [*self._clauses, "hex(slug) IN (SELECT value FROM json_each(?))"]
+        narrower._is_filtered = True
         spelled = [slug.encode(errors="surrogatepass").hex().upper() for slug in slugs]
         narrower.values = [*self.values, json.dumps(spelled)]
         return narrower
 
+    def without_slugs(self, starts: Sequence[str]) -> "Condition":
+        """This condition, less the notes whose slug with a `#` added starts in one of these ways."""
+        narrower = copy(self)
+        narrower._clauses = self._clauses + ["instr(CAST(slug || '#' AS BLOB), ?) != 1"] * len(starts)
+        narrower.values = [*self.values, *(start.encode(errors="surrogatepass") for start in starts)]
+        return narrower
+
     @property
     def sql(self) -> str:
-        return _joined("AND", self._clauses + ([] if self._with_archived else ["NOT archived"])) or "1"
+        implied = ["NOT archived"] * (not self._with_archived) + ["source IS NULL"] * (not self._with_sources)
+        return _joined("AND", self._clauses + implied) or "1"
 
     @property
     def on_rowid(self) -> str:
         """The SQL for a query of the full-text table. The `+` makes SQLite start from the match."""
-        if self._clauses:
+        if self._clauses or not self._with_sources:
             return f"+rowid IN (SELECT rowid FROM notes WHERE {self.sql})"
         return "1" if self._with_archived else "+rowid NOT IN (SELECT rowid FROM notes WHERE archived)"
 
@@ -281,16 +316,17 @@ def flatten(key: str, value: "Value") -> Iterator[tuple[str, str]]:
 def facets(note: "NoteFile", scalars: list[tuple[str, str]]) -> bytes:
     """All that a note can be filtered by. Each facet is a line: `key TAB value`, `#tag` or `/folder`."""
     pairs = [
-        *scalars,
+        *(one for one in scalars if not (note.source and one[0] == "about")),
         ("kind", note.kind),
         ("pinned", str(note.is_pinned).lower()),
         *(("tags", tag) for tag in note.tags),
+        *(("about", tie.stored) for tie in note.ties if note.source),
     ]
     lines = [_facet(key, value) for key, value in pairs]
     lines += [
         _link_facet(key, name) for key, value in scalars if "[" in value for name in linked_names(value)
     ]
-    lines += ["/" + label_key(folder) for folder in paths.folders_above(note.slug) if folder]
+    lines += ["/" + label_key(folder) for folder in paths.folders_above(note.own_slug) if folder]
     for tag in map(label_key, note.all_tags):
         lines.append("#" + tag)
         if "/" in tag or "." in tag:

@@ -1,4 +1,4 @@
-"""The SQLite index of a partition's notes, refreshed from the files at each use."""
+"""The SQLite index of a partition's notes and its sources', refreshed from the files at each use."""
 
 from __future__ import annotations
 
@@ -17,18 +17,20 @@ from loom_cli.workspace.snapshot import Reading
 
 if TYPE_CHECKING:
     from loom_cli.index.entry import Entry
+    from loom_cli.sources.mounted import Sources
 
 # Raise this when the tables, the analyser or the reading of notes change.
-_VERSION = 11
+_VERSION = 12
 _SCHEMA = f"""
 CREATE TABLE notes (
     slug BLOB UNIQUE, key BLOB, short_slug BLOB, title_key TEXT, digest TEXT, length INTEGER,
-    archived INTEGER, cited INTEGER, successes INTEGER, changed_at TEXT, facets BLOB, summary TEXT,
-    heading_key TEXT, names BLOB
+    archived INTEGER, source TEXT, cited INTEGER, successes INTEGER, changed_at TEXT, facets BLOB,
+    summary TEXT, heading_key TEXT, names BLOB
 );
 CREATE INDEX notes_by_key ON notes (key);
 CREATE INDEX notes_by_length ON notes (length);
 CREATE INDEX archived_notes ON notes (archived) WHERE archived;
+CREATE INDEX notes_of_sources ON notes (source) WHERE source IS NOT NULL;
 CREATE VIRTUAL TABLE words USING fts5 (title, labels, body, tokenize = "{FTS_TOKENIZER}");
 INSERT INTO words (words, rank) VALUES ('hashsize', 16000000);
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab (words, row);
@@ -55,8 +57,8 @@ class Index:
 
         return NoteCache(self._store, self._reporter, TABLES)
 
-    def reading(self) -> Reading:
-        return self._cache.reading()
+    def reading(self, sources: Sources | None) -> Reading:
+        return self._cache.reading(sources=sources)
 
     def drop(self, slugs: Sequence[str]) -> None:
         self._cache.drop(slugs)

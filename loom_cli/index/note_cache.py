@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from loom_cli.errors import LoomError, PathAccessError, StorageError
+from loom_cli.errors import LoomError, NotFoundError, PathAccessError, StorageError
 from loom_cli.index.commit_dates import CommitDates
 from loom_cli.index.comparing import any_compares
 from loom_cli.notes.editors import Templates
@@ -18,8 +18,14 @@ from loom_cli.results import Reporter, Skipped
 from loom_cli.workspace import snapshot
 from loom_cli.workspace.cache import Cache, Database, from_blob, to_blob, transaction
 
+if TYPE_CHECKING:
+    from loom_cli.sources.mounted import Sources
+    from loom_cli.sources.scanning import Tree
+
 # The notes that are not `.md` files. Each one's slug depends on the files beside it.
 _SCHEMA = "CREATE TABLE other_suffixes (path BLOB PRIMARY KEY, slug BLOB);"
+# The notes that each file of a source holds. It may be cut into several.
+_SCHEMA += "CREATE TABLE in_sources (path BLOB, slug BLOB, PRIMARY KEY (path, slug)) WITHOUT ROWID;"
 # With fewer files than this, starting worker processes takes longer than they save.
 _SHARED_FROM = 1500
 
@@ -45,6 +51,8 @@ class _Loaded(NamedTuple):
     content: object
     problem: str | None
     should_retry: bool = False
+    #: For a source's file, the slug and content of each of its notes.
+    parts: Sequence[tuple[str, object]] = ()
 
 
 class _Loader(NamedTuple):
@@ -52,8 +60,22 @@ class _Loader(NamedTuple):
     dates: CommitDates | None
     prepare: Callable[[NoteFile], object] | None
     on_load: Callable[[NoteFile], None] | None
+    tree: Tree | None
+
+    def _load_from_source(self, tree: Tree, path: str) -> _Loaded:
+        try:
+            notes = tree.notes_in(path)
+        except NotFoundError:
+            return _Loaded(None, None, None)
+        except LoomError as error:
+            return _Loaded(None, None, str(error), isinstance(error, StorageError))
+        problem = next((error.reason for note in notes for error in note.errors), None)
+        parts = [(note.slug, self.prepare(note) if self.prepare else note) for note in notes]
+        return _Loaded(None, None, problem, parts=parts)
 
     def load(self, path: str) -> _Loaded:
+        if self.tree and _is_in_source(path):
+            return self._load_from_source(self.tree, path)
         slug = slug_at(self.store.backend, path)
         try:
             note = self.store.load_listed(path)
@@ -74,8 +96,14 @@ class _Loader(NamedTuple):
         if can_be_shared and is_first and len(files) >= _SHARED_FROM:
             from loom_cli.workspace.workers import mapped
 
-            return mapped(self._replace(store=self.store.without_followers()).load, files)
+            store = self.store.without_followers()
+            tree = self.tree and self.tree.beside(store)
+            return mapped(self._replace(store=store, tree=tree).load, files)
         return (self.load(path) for path in files)
+
+
+def _is_in_source(path: str) -> bool:
+    return path.startswith("/")
 
 
 class NoteCache:
@@ -91,12 +119,14 @@ class NoteCache:
             functions=[any_compares],
         )
 
-    def reading(self, on_load: Callable[[NoteFile], None] | None = None) -> snapshot.Reading:
+    def reading(
+        self, on_load: Callable[[NoteFile], None] | None = None, sources: Sources | None = None
+    ) -> snapshot.Reading:
         """Access for one operation. Its `skipped` names the files with errors.
 
         `on_load` sees each note that has to be read for it.
         """
-        return snapshot.Reading(self._cache, partial(self._refresh, on_load))
+        return snapshot.Reading(self._cache, partial(self._refresh, on_load, sources))
 
     def drop(self, slugs: Sequence[str]) -> None:
         """Drop the text of deleted notes now. Every other change is found at the next reading."""
@@ -113,11 +143,20 @@ class NoteCache:
         if self._cache.exists():
             self._cache.use(delete)
 
-    def _refresh(self, on_load: Callable[[NoteFile], None] | None, db: Database) -> list[Skipped]:
-        layout = self._store.layout
+    def _refresh(
+        self, on_load: Callable[[NoteFile], None] | None, sources: Sources | None, db: Database
+    ) -> list[Skipped]:
+        backend, layout, tree = self._store.backend, self._store.layout, None
         watch = snapshot.Watch("", layout.holds_notes, self._store.note_names, layout.state)
-        skipped = snapshot.refresh(db, self._store.backend, watch, partial(self._apply, on_load, db))
-        return Templates(self._store.backend).without_excused(skipped)
+        if sources and sources.by_name:
+            from loom_cli.sources.scanning import Tree
+
+            tree = Tree(self._store, sources.by_name)
+            watch = tree.watch
+        skipped = snapshot.refresh(db, tree or backend, watch, partial(self._apply, on_load, tree, db))
+        own = Templates(backend).without_excused([one for one in skipped if not _is_in_source(one.path)])
+        others = [tree.as_shown(one) for one in skipped if _is_in_source(one.path)] if tree else []
+        return own + others + (sources.unusable if sources else [])
 
     def _forget(self, db: Database, changes: snapshot.Changes) -> list[str]:
         """Drop the removed notes, and those whose slug may have changed. Returns the files to read."""
@@ -127,25 +166,45 @@ class NoteCache:
         stems = set(map(slug_of, changes.changed + changes.removed)) if others else ()
         unsure = [path for path in others if slug_of(path) in stems or path in stems]
         for path in dict.fromkeys(unsure + changes.removed):
-            self._put(db, path, others.get(path) or (slug_of(path) if path.endswith(SUFFIX) else None))
+            if _is_in_source(path):
+                self._put_parts(db, path, ())
+            else:
+                self._put(db, path, others.get(path) or (slug_of(path) if path.endswith(SUFFIX) else None))
         return list(dict.fromkeys(changes.changed + sorted(set(unsure) - set(changes.removed))))
 
     def _apply(
-        self, on_load: Callable[[NoteFile], None] | None, db: Database, changes: snapshot.Changes
+        self,
+        on_load: Callable[[NoteFile], None] | None,
+        tree: Tree | None,
+        db: Database,
+        changes: snapshot.Changes,
     ) -> None:
         waiting = self._forget(db, changes)
         is_built = bool(waiting and db.execute("SELECT 1 FROM stamps LIMIT 1").fetchall())
-        dates = (
-            CommitDates(self._store.backend, waiting, after_edit=is_built) if self._tables.is_dated else None
-        )
-        loader = _Loader(self._store, dates, self._tables.prepare, on_load)
-        with closing(loader.each(waiting, is_first=not is_built)) as loaded:
+        own = [path for path in waiting if not _is_in_source(path)]
+        dates = CommitDates(self._store.backend, own, after_edit=is_built) if self._tables.is_dated else None
+        loader = _Loader(self._store, dates, self._tables.prepare, on_load, tree)
+        with closing(loader.each(waiting, is_first=not is_built or not own)) as loaded:
             for path, one in zip(self._reporter.track("Indexing", waiting), loaded, strict=True):
                 if one.should_retry:
                     changes.retry_later(path)
-                self._put(db, path, one.slug, one.content, one.problem)
+                if _is_in_source(path):
+                    self._put_parts(db, path, one.parts, one.problem)
+                else:
+                    self._put(db, path, one.slug, one.content, one.problem)
         if changes.changed or changes.removed:
             self._tables.finish(db)
+
+    def _put_parts(
+        self, db: Database, path: str, parts: Sequence[tuple[str, object]], problem: str | None = None
+    ) -> None:
+        key, contents = to_blob(path), {to_blob(slug): content for slug, content in parts}
+        before = [slug for (slug,) in db.execute("SELECT slug FROM in_sources WHERE path = ?", (key,))]
+        db.execute("DELETE FROM in_sources WHERE path = ?", (key,))
+        db.executemany("INSERT INTO in_sources VALUES (?, ?)", [(key, slug) for slug in contents])
+        for slug, content in (dict.fromkeys(before) | contents).items():
+            self._tables.put(db, slug, content)
+        self._put(db, path, None, None, problem)
 
     def _put(
         self,

@@ -13,7 +13,7 @@ from itertools import chain, starmap
 from operator import ne
 
 from loom_cli.errors import GitError, LoomError, StorageError
-from loom_cli.index.catalogue import slugs_by_key
+from loom_cli.index.catalogue import slugs_by_key, slugs_of_sources
 from loom_cli.index.holders import Holders
 from loom_cli.learning.prompt_log import PromptLog
 from loom_cli.learning.record_files import rewritten
@@ -73,7 +73,9 @@ class Gate:
 
     @cached_property
     def _private(self) -> set[str]:
-        return privacy.private_notes(self._backend, self._store.layout)
+        others = self._store.others.private_names() if self._store.others else []
+        in_sources = slugs_of_sources(self._index, others) if others else set()
+        return privacy.private_notes(self._backend, self._store.layout) | in_sources
 
     @cached_property
     def _terms_of_private_slugs(self) -> set[str]:

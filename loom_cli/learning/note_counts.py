@@ -28,7 +28,7 @@ def add_counts(notes: Sequence[ListedNote | ReadNote], tally: TallyView, store: 
         if wrong:
             with suppress(LoomError):
                 standing = {one.id: one for one in standing_disputes(wrong, store.load(note.slug), store)}
-                note.disputes = [Dispute(one.by, one.at, one.why) for one in standing.values()]
+                note.disputes += [Dispute(one.by, one.at, one.why) for one in standing.values()]
 
 
 def standing_disputes(wrong: Sequence[Mark], note: NoteFile, store: NoteStore) -> list[Mark]:

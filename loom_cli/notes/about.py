@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from loom_cli.code.checking import Checker, TieState
-from loom_cli.code.ties import Tie
+from loom_cli.code.ties import Tie, is_glob, pattern_ties
 from loom_cli.code.work_tree import code_tree
 from loom_cli.errors import ConflictError, InvalidInputError
 from loom_cli.notes.document import Document
@@ -38,6 +38,8 @@ class About:
             raise ConflictError(
                 f"'{note.slug}' has an `about` that loom did not write. Rename that key first."
             )
+        if self.checker is None and names and all(map(is_glob, names)):
+            return _stored(pattern_ties(names), note)
         return _stored(self.required().new_ties(names), note) if names else None
 
     def tie_states(self, note: NoteFile, vouched: Sequence[tuple[str, Tie]] = ()) -> list[TieState]:

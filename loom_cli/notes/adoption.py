@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from loom_cli.errors import GitError, NotFoundError
+from loom_cli.hints import Command, hint
 from loom_cli.notes.layout import SUFFIXES, Layout
 from loom_cli.workspace import config, discovery, dot_loom, paths
 from loom_cli.workspace.backend import Backend
@@ -41,6 +42,14 @@ def adopt(backend: Backend, warn: Callable[[str], None]) -> None:
             f"The notebook holds files that are not notes: {', '.join(code[:3])}{more}. A sync commits and "
             "pushes every change here, unfinished code too. To keep notes apart from code, remove "
             f"{os.path.join(str(backend.root), dot_loom.FOLDER)}, and give the notebook a folder of its own."
+        )
+    if was_created and any(name.endswith(".mdc") for name in backend.entries("")):
+        warn(
+            "Its .mdc files are Cursor's rules, and no notes of this notebook."
+            + hint(
+                " To use them, make the notebook elsewhere and give this folder to {}.",
+                Command("sources add"),
+            )
         )
     if hidden:
         warn(

@@ -79,6 +79,14 @@ class NoteInfo(Result):
     forced_by: str | None = field(default=None, kw_only=True)
     #: The note's own status, if that says it no longer applies, such as "superseded by ADR-0011".
     outdated: str | None = field(default=None, kw_only=True)
+    #: The name of the source that holds it. The notebook's own notes have none, and no such key in JSON.
+    source: str | None = field(default=None, kw_only=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = super().to_dict()
+        if self.source is None:
+            del fields["source"]
+        return fields
 
     @property
     def doubts(self) -> list[str]:
@@ -130,12 +138,20 @@ class ListedNote(NoteInfo):
 class NoteFile(Document):
     """A document read as a note."""
 
+    #: The name of the source that holds it, if it is not the notebook's own.
+    source: str | None = None
+
     def __init__(self, path: str, data: bytes, modified: float = 0, slug: str | None = None) -> None:
         super().__init__(path, data)
         self.slug = slug or slug_of(path)
         self.modified = modified
         #: Whether loom has just changed the note, which makes `editors_time` out of date.
         self.was_revised = False
+
+    @property
+    def own_slug(self) -> str:
+        """The slug without the name of its source."""
+        return self.slug.partition(":")[2] if self.source else self.slug
 
     @cached_property
     def id(self) -> str | None:
@@ -188,14 +204,14 @@ class NoteFile(Document):
             from loom_cli.markdown import opening_title
             from loom_cli.notes import logseq
 
-            title = opening_title(self.body) or logseq.title_of_file(self.slug)
+            title = opening_title(self.body) or logseq.title_of_file(self.own_slug)
         # A file name may hold bytes that are not text.
         return title[: limits.LABEL_CHARS].encode(errors="replace").decode()
 
     @property
     def short_slug(self) -> str | None:
         """The slug without the random ending that loom gave it."""
-        return short_slug(self.slug, self.title) if self.is_managed else None
+        return short_slug(self.own_slug, self.title) if self.is_managed else None
 
     @property
     def text_digest(self) -> str:
@@ -304,7 +320,7 @@ class NoteFile(Document):
         value = self.header.get("aliases") or self.header.get("alias") or self.page_properties.get("alias")
         names = [value, *value.split(",")] if isinstance(value, str) else value
         given = [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
-        return given + logseq.spelled_names(self.slug)
+        return given + logseq.spelled_names(self.own_slug)
 
     @property
     def stated_time(self) -> str | None:

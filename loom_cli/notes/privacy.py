@@ -1,7 +1,8 @@
 """Which notes are private, and how their revisions and moves are kept out of git.
 
-A note is private if git ignores it, though not the notebook around it. What loom saves of a note while it is
-private stays in this clone for good, since the note may have been tidied up before it was shared.
+A note is private if git ignores it, though not the notebook around it. So is one in a source that the
+notebook's own settings do not name. What loom saves of a note while it is private stays in this clone for
+good, since the note may have been tidied up before it was shared.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from loom_cli.notes.layout import Layout, file_of, slug_at, slug_of_history
 from loom_cli.notes.moves import Moves, parse_move
 from loom_cli.workspace import dot_loom, paths
 from loom_cli.workspace.backend import Backend
+from loom_cli.workspace.config import load_config
 from loom_cli.workspace.work_tree import work_tree_of
 
 # If git ignores both of these, nothing of the partition is shared, and no note is more private than another.
@@ -46,18 +48,30 @@ def private_files(backend: Backend, files: Iterable[str]) -> set[str]:
 
 def private_slugs(backend: Backend, slugs: Iterable[str]) -> set[str]:
     """Those of these slugs that are private. One that is no path in the partition is not."""
-    files = {}
+    files, in_private_sources = {}, set()
+    shared_sources = cache(lambda: {name.lower() for name, _ in load_config(backend).sources})
     for slug in slugs:
+        source, has_colon, _ = slug.partition(":")
+        if has_colon and not _is_own(backend, slug):
+            in_private_sources.update([] if source.lower() in shared_sources() else [slug])
+            continue
         with suppress(LoomError):
             files[file_of(backend, slug)] = slug
-    return {files[path] for path in private_files(backend, files)}
+    return {files[path] for path in private_files(backend, files)} | in_private_sources
+
+
+def _is_own(backend: Backend, slug: str) -> bool:
+    """loom makes no file with a colon in its name, but a person can."""
+    with suppress(LoomError):
+        return backend.kind(file_of(backend, slug)) is not None
+    return False
 
 
 def check_may_name(backend: Backend, slug: str, other: str) -> None:
     """Raise InvalidInputError if the note `slug` is shared, and would come to name a private one."""
     if private_slugs(backend, [slug, other]) == {other} != {slug}:
         raise InvalidInputError(
-            f"git ignores '{other}', so a shared note may not name it. Share both notes or neither, "
+            f"'{other}' is private, so a shared note may not name it. Share both notes or neither, "
             "or add your text to the private note."
         )
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from loom_cli import limits, times
 from loom_cli.errors import (
@@ -14,6 +14,7 @@ from loom_cli.errors import (
     InvalidInputError,
     LoomError,
     NotFoundError,
+    OwnershipError,
 )
 from loom_cli.hints import Command, Option, hint
 from loom_cli.notes import feed, layout, unfinished
@@ -29,6 +30,7 @@ from loom_cli.workspace.disk import DiskBackend
 from loom_cli.workspace.generated import after_generating
 from loom_cli.workspace.text import TextFile, clean_text, is_binary
 from loom_cli.workspace.twins import Twins, as_stored
+from loom_cli.workspace.user_folders import PERSONAL
 
 if TYPE_CHECKING:
     from loom_cli.notes.history import History
@@ -84,6 +86,18 @@ def stamped(document: Document, revision: int | None = None) -> Document:
     return document.changed(fields)
 
 
+class OtherNotes(Protocol):
+    """A notebook's sources. `find` and `load` give None for a name that leads into none of them."""
+
+    def names(self) -> list[str]: ...
+
+    def private_names(self) -> list[str]: ...
+
+    def find(self, name: str) -> str | None: ...
+
+    def load(self, slug: str) -> NoteFile | None: ...
+
+
 class NoteStore:
     """The notes of one partition, by exact slug. Changes are made inside `writing()`."""
 
@@ -101,6 +115,8 @@ class NoteStore:
         self.guard = guard
         self._feed = feed.Feed(followers)
         self.layout = layout.Layout(ignore)
+        #: These can be found and loaded here too, but not changed.
+        self.others: OtherNotes | None = None
 
     @cached_property
     def history(self) -> History:
@@ -122,6 +138,8 @@ class NoteStore:
 
     def existing_slug(self, name: str) -> str | None:
         """The stored slug of the note with this slug or path. Names that are not portable are found too."""
+        if self.others and (slug := self.others.find(name)):
+            return slug
         spellings = [paths.stay_inside(name)]
         if "\\" in name and os.sep == "/" and not {"", ".", ".."} & set(name.split("/")):
             spellings.insert(0, name)
@@ -137,9 +155,14 @@ class NoteStore:
         return layout.file_of(self.backend, slug)
 
     def exists(self, slug: str) -> bool:
+        with suppress(NotFoundError):
+            if self.others and self.others.load(slug):
+                return True
         return self.backend.kind(self.file_of(slug)) is not None
 
     def load(self, slug: str) -> NoteFile:
+        if self.others and (note := self.others.load(slug)):
+            return note
         path = layout.path_of(slug)
         status = self.backend.status(path) if self.layout.is_note(path) else None
         if (status is None or status.kind == "folder") and self.layout.holds_notes(paths.split(slug)[0]):
@@ -188,6 +211,16 @@ class NoteStore:
             if self.backend.kind(dot_loom.TRASH):
                 self.trash.expire()
             yield
+
+    def check_own(self, note: NoteFile) -> None:
+        """Refuse to change a source's note."""
+        if note.source:
+            path = os.path.normpath(os.path.join(self.backend.root or "", note.path))
+            personal = hint(" Give {} to change it.", Option("personal")) if note.source == PERSONAL else ""
+            raise OwnershipError(
+                f"'{note.slug}' is in the source '{note.source}', which loom only reads from here. "
+                f"Its file is {path}." + (personal or " Edit it there.")
+            )
 
     def check_free(self, slug: str, *, leaving: str | None = None) -> None:
         """Refuse a slug that is taken, or that differs from a taken one only by case or Unicode form."""
@@ -280,6 +313,7 @@ class NoteStore:
         body renews the note's ties, unless `is_mending` says that only its links were repaired. A caller
         that saves many notes can ask git about all at once, and pass `is_private`.
         """
+        self.check_own(note)
         if changed.data == note.data:
             return note
         files = {}

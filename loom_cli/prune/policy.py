@@ -43,6 +43,10 @@ class Policy:
         self.min_cited_count = min_cited_count
         self.min_success_count = min_success_count
         self.archive = archive
+        if filters.get("source"):
+            raise InvalidInputError(
+                "loom never changes a source, so it prunes none." + hint(" Leave out {}.", Option("source"))
+            )
         is_narrowed = any(
             value not in (None, False) for name, value in filters.items() if name != "include_archived"
         )

@@ -20,8 +20,8 @@ def notes_left_by(
 
     `settles` is asked only about notes without an error, pin, question, answer or successor.
     """
-    index = partition.index.reading()
-    sql = "SELECT summary FROM notes ORDER BY slug || '.md'"
+    index = partition.reading()
+    sql = "SELECT summary FROM notes WHERE source IS NULL ORDER BY slug || '.md'"
     rows = index.read(lambda db: [summary for (summary,) in db.execute(sql)])
     faulty = {one.path: one for one in index.skipped}
     starts = partition.reporter.track("Reading notes", range(0, len(rows), _ROWS_AT_A_TIME))

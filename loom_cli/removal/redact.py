@@ -80,7 +80,7 @@ def repeat(
 def _target(partition: Partition, name: str | None) -> tuple[str | None, list[TrashItem]]:
     """The slug of the named note, or for a deleted note None and its items in the trash."""
     try:
-        slug = None if name is None else partition.find(name)
+        slug = None if name is None else partition.find_own(name)
         return slug, []
     except NotFoundError as error:
         with suppress(NotFoundError):

@@ -163,7 +163,7 @@ class TrashBin:
         Only managed notes count, because an id that another tool wrote need not be unique.
         """
         ids = {note_key(note.id, ""): note.id for note in notes if note.is_managed}
-        found = slugs_by_key(self._partition.index.reading(), ids) if ids else {}
+        found = slugs_by_key(self._partition.reading(), ids) if ids else {}
         return {ids[key]: slug for key, slug in found.items()}
 
     def _restore_note(self, item: TrashItem, note: NoteFile | None, to: str | None) -> str:

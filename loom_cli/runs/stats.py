@@ -110,7 +110,7 @@ def gather_stats(partition: Partition, limit: int, since: times.Since | None) ->
     check_count("limit", limit)
     start = "" if since is None else times.parse_since(since)
     source = partition.source()
-    notes = list_notes(source, Condition({}), None)
+    notes = list_notes(source, Condition({}, with_sources=True), None)
     if start:
         _count_only_since(notes, source.tally.counts_since(start))
     outcomes = source.tally.outcomes(start)
@@ -143,13 +143,14 @@ def gather_stats(partition: Partition, limit: int, since: times.Since | None) ->
     unread = [
         note
         for note in reversed(notes.results)
-        if not (note.cited_count or note.helpful_count) and met.isdisjoint(note_keys(note.id, note.slug))
+        if not (note.source or note.cited_count or note.helpful_count)
+        and met.isdisjoint(note_keys(note.id, note.slug))
     ]
     pending = sum(count for _, success, _, count in outcomes if success is None)
     misses = source.tally.missed(_RUNS_WITH_MISSES) + logged_misses(partition.backend)
     hook_runs, shown_runs, chars, most_chars = source.tally.hook_use(start)
     return Stats(
-        len(notes),
+        sum(not note.source for note in notes),
         overall.runs,
         overall.successes,
         overall.success_rate,
@@ -244,7 +245,7 @@ def _still_missing(source: Source, searches: list[tuple[str, str]], limit: int) 
 
     def is_still_missing(miss: Miss) -> bool:
         asked = miss.query[:1000].encode(errors="replace").decode()
-        return not fitting(source, asked, Wanted(Condition({}), 1), "normal", "bm25").shown
+        return not fitting(source, asked, Wanted(Condition({}, with_sources=True), 1), "normal", "bm25").shown
 
     ranked = sorted(misses.values(), key=lambda miss: (miss.count, miss.last_at), reverse=True)
     return list(islice(filter(is_still_missing, ranked[: limit + 100]), min(limit, len(ranked))))

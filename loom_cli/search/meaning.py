@@ -94,7 +94,7 @@ def embed_everything(source: Source) -> EmbedResult:
     """Bring the vectors of all notes, and of their learned queries, up to date."""
     if source.semantic is None:
         raise InvalidInputError("No embedder is set." + hint(" Set {}, or openai:MODEL.", LOCAL_EMBEDDER))
-    digests = text_digests(source.index, Condition({"include_archived": True}))
+    digests = text_digests(source.index, Condition({"include_archived": True}, with_sources=True))
     result = source.semantic.embed_all(digests, source.index.skipped)
     source.semantic.embed_learned(source.tally.query_digests(), source.tally.queries)
     return result

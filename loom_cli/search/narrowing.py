@@ -5,18 +5,26 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
+from loom_cli.errors import NotFoundError
 from loom_cli.index.catalogue import listed, slugs_by_key, tied_notes
 from loom_cli.index.filters import Condition, facet_start
 from loom_cli.notes.model import OWN_KEYS, ListedNote
 from loom_cli.search.source import Source
 from loom_cli.workspace.cache import Database, from_blob
 from loom_cli.workspace.text import clean_text
+from loom_cli.workspace.user_folders import OWN_SOURCE, PERSONAL
 
 _SAMPLED_NOTES = 2000
 
 
 def narrowed(source: Source, condition: Condition) -> Condition:
     """The condition with those filters turned into the slugs that pass them."""
+    for name in condition.sources:
+        known = dict.fromkeys(
+            [OWN_SOURCE, PERSONAL, *(source.store.others.names() if source.store.others else ())]
+        )
+        if name.lower() not in known:
+            raise NotFoundError(f"There is no source '{name}'. Give one of {', '.join(known)}.")
     for key in condition.header_keys:
         _warn_if_unknown(source, key)
     for filters in condition.given:
@@ -82,7 +90,7 @@ def about_lines(source: Source, places: Iterable[str]) -> set[str]:
     wanted = [checker.tree.split(place) for place in places]
     return {
         slug
-        for slug, ties in tied_notes(source.index, Condition({"include_archived": True}))
+        for slug, ties in tied_notes(source.index, Condition({"include_archived": True}, with_sources=True))
         for tie in ties
         for path, lines in wanted
         if (not path or checker.leads_to(tie, path)) and checker.is_touched(tie, lines)

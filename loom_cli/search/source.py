@@ -27,11 +27,13 @@ class Source:
         tally: TallyView,
         semantic: Callable[[], Semantic | None],
         warn: Callable[[str], None],
+        add_personal_counts: Callable[[Sequence[ListedNote]], None],
     ) -> None:
         self.store = store
         self.index = index
         self.tally = tally
         self._semantic = semantic
+        self._add_personal_counts = add_personal_counts
         #: One operation may go through the same notes several times.
         self.warn_once = cache(lambda message: warn(message))
 
@@ -47,6 +49,7 @@ class Source:
 
     def add_counts(self, notes: Sequence[ListedNote]) -> None:
         add_counts(notes, self.tally, self.store)
+        self._add_personal_counts(notes)
 
     def add_staleness(self, notes: Sequence[ListedNote]) -> None:
         if any(note.about for note in notes):

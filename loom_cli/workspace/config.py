@@ -50,6 +50,8 @@ class Config(NamedTuple):
     sync_message: str | None = None
     #: By host, the commands whose exit status says whether a conversation succeeded.
     checks: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    #: The name of each source, with its path from the top of the work tree.
+    sources: tuple[tuple[str, str], ...] = ()
 
     @property
     def all_checks(self) -> list[str]:
@@ -102,6 +104,12 @@ def _checks(given: Any) -> tuple[tuple[str, tuple[str, ...]], ...]:
     if not isinstance(given, dict) or not all(map(_is_texts, given.values())):
         raise _wrong("checks", 'lists of commands by host, such as {claude = ["make test"]}')
     return tuple((host, tuple(listed)) for host, listed in given.items())
+
+
+def _sources(given: Any) -> tuple[tuple[str, str], ...]:
+    if not isinstance(given, dict) or not _is_texts(list(given.values())):
+        raise _wrong("sources", 'paths by name, such as {adr = "docs/adr"}')
+    return tuple(given.items())
 
 
 def _is_texts(given: Any) -> bool:
@@ -159,6 +167,7 @@ def _checked(settings: dict[str, Any]) -> Config:
         ignore=_ignore(settings.pop("ignore", [])),
         languages=_languages(settings.pop("languages", [])),
         checks=_checks(settings.pop("checks", {})),
+        sources=_sources(settings.pop("sources", {})),
         unknown_keys=tuple(settings),  # This must come last, after the known keys have been popped.
     )
 

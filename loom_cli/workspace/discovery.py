@@ -14,6 +14,10 @@ from loom_cli.workspace.work_tree import lasting_work_trees, work_tree_of
 DEFAULT_FOLDER = "notebook"
 
 
+class NoNotebookError(NotFoundError):
+    """No notebook was found, as against several, or a folder that is gone."""
+
+
 def is_notebook(folder: str) -> bool:
     return os.path.isfile(os.path.join(folder, dot_loom.CONFIG))
 
@@ -84,7 +88,7 @@ def find_root(start: str, named: str | None = None) -> str:
         root = notebook_of_repository(folder)
     if root is None:
         missing = f"notebook '{named}'" if named else "notebook"
-        raise NotFoundError(
+        raise NoNotebookError(
             f"There is no {missing} here or in a folder above."
             + hint(" Run {}, or name one with {}.", Command("init"), Option("root"))
         )

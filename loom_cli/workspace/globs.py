@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from loom_cli.workspace.paths import composed
 
 _CLOSED_BRACKETS = r"(?:[^\[]++|\[!?+\]?+[^\]]*+\])*+"
+_MOST_BRACES, _MOST_EXPANSIONS = 4, 64
 
 
 def _segment(written: str) -> str:
@@ -49,3 +50,24 @@ def covers(pattern: str, path: str) -> bool:
         return False
     anywhere = [] if "/" in pattern.rstrip("/") else ["**"]
     return matches([*anywhere, *segments, "**"], path, hidden=True)
+
+
+def with_braces_expanded(pattern: str) -> list[str]:
+    """The patterns that `*.{ts,tsx}` stands for. Past a limit, the remaining braces are plain text."""
+    patterns = [pattern]
+    for _ in range(_MOST_BRACES):
+        patterns = [one for each in patterns for one in _first_braces_expanded(each)][:_MOST_EXPANSIONS]
+    return patterns
+
+
+def _first_braces_expanded(pattern: str) -> list[str]:
+    found = re.search(r"\{([^{}]*+)\}", pattern)
+    if found is None:
+        return [pattern]
+    choices = found[1].split(",")[:_MOST_EXPANSIONS]
+    return [pattern[: found.start()] + choice.strip() + pattern[found.end() :] for choice in choices]
+
+
+def any_covers(pattern: str, path: str) -> bool:
+    """Like `covers`, for a pattern that may hold braces."""
+    return any(covers(one, path) for one in with_braces_expanded(pattern))

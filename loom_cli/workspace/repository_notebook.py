@@ -31,12 +31,12 @@ _FOREIGN_FOLDERS = {
 }
 
 
-def notebook_of_repository(folder: str) -> str | None:
+def notebook_of_repository(folder: str, *, may_ask_git: bool = True) -> str | None:
     """The notebook of the work tree around `folder`. Raises NotFoundError if there are several."""
     top = _project_around(folder)
     if top is None:
         return None
-    if cached := _cached(top):
+    if (cached := _cached(top)) or not may_ask_git:
         return cached
     places = _ask_git(top, "--cached") or _ask_git(top, "--others", "--exclude-standard")
     if len(places) > 1:

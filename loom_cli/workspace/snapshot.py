@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import compress
 from operator import ne
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from loom_cli.errors import LoomError, StorageError
 from loom_cli.hints import Command, hint
 from loom_cli.results import Skipped
 from loom_cli.workspace import deadline, paths
-from loom_cli.workspace.backend import UNSETTLED, Backend, Kind
+from loom_cli.workspace.backend import UNSETTLED, Kind
 from loom_cli.workspace.cache import Cache, Database, from_blob, to_blob, transaction
 
 T = TypeVar("T")
@@ -26,6 +26,16 @@ CREATE TABLE folders (path BLOB PRIMARY KEY, stamp INTEGER, folders BLOB, names 
 CREATE TABLE stamps (path BLOB PRIMARY KEY, stamps BLOB);
 CREATE TABLE problems (path BLOB PRIMARY KEY, reason BLOB);
 """
+
+
+class Scannable(Protocol):
+    """What a scan needs of a backend."""
+
+    def entries(self, folder: str) -> dict[str, Kind]: ...
+
+    def stamps(self, folder: str, names: Sequence[str]) -> list[int]: ...
+
+    def folder_stamp(self, folder: str) -> int: ...
 
 
 class Watch(NamedTuple):
@@ -113,7 +123,9 @@ class Reading:
         return self._cache.use(fresh)
 
 
-def refresh(db: Database, backend: Backend, watch: Watch, apply: Callable[[Changes], None]) -> list[Skipped]:
+def refresh(
+    db: Database, backend: Scannable, watch: Watch, apply: Callable[[Changes], None]
+) -> list[Skipped]:
     """Bring a cache up to date through `apply`, and return the folders and files with problems."""
     version = db.execute("PRAGMA data_version").fetchone()
     changes = _scan(db, backend, watch)
@@ -163,7 +175,7 @@ def _split(names: bytes) -> list[str]:
     return from_blob(names).split("\0") if names else []
 
 
-def _scan(db: Database, backend: Backend, watch: Watch) -> Changes:
+def _scan(db: Database, backend: Scannable, watch: Watch) -> Changes:
     changes = Changes(watch.new_at_a_time if deadline.is_on() else None)
     rows = db.execute("SELECT path, stamp, folders, names, stamps FROM folders JOIN stamps USING (path)")
     known = changes._old = {from_blob(path): _FolderScan(*rest) for path, *rest in rows}
@@ -187,7 +199,7 @@ def _scan(db: Database, backend: Backend, watch: Watch) -> Changes:
 
 
 def _scan_folder(
-    backend: Backend, watch: Watch, path: str, old: _FolderScan | None, trusting: bool, changes: Changes
+    backend: Scannable, watch: Watch, path: str, old: _FolderScan | None, trusting: bool, changes: Changes
 ) -> _FolderScan:
     old = old or _FolderScan(UNSETTLED, b"", b"", b"")
     old_stamps = array("q", old.stamps)

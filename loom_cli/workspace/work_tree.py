@@ -27,6 +27,11 @@ def index_time(top: str) -> float | None:
         return None
 
 
+def index_file(work_tree: str) -> str:
+    """The file in which git lists what it tracks."""
+    return os.path.join(_git_folder(work_tree), "index")
+
+
 def repository_of(work_tree: str) -> str:
     """The git folder that all work trees of one repository share."""
     folder = _git_folder(work_tree)

@@ -17,7 +17,6 @@ from loom_cli.embedding.passages import split_passages
 from loom_cli.git.note_merge import merge_note
 from loom_cli.git.text_merge import merge_text
 from loom_cli.hosts.json_settings import JsonSettings
-from loom_cli.hosts.toml_settings import edited_toml
 from loom_cli.index.filters import Condition
 from loom_cli.learning.records import parse_records
 from loom_cli.markdown import code_ranges, sections
@@ -39,6 +38,7 @@ from loom_cli.workspace.config import parse_config
 from loom_cli.workspace.gitignore import GitIgnore
 from loom_cli.workspace.in_memory import MemoryBackend
 from loom_cli.workspace.text import TextFile
+from loom_cli.workspace.toml_settings import edited_toml
 from tools.fuzz import fragments
 
 

@@ -45,7 +45,7 @@ def context(
       loom context --file src/pay.py
     """
     session.out.progress.expect_wait("Gathering")
-    with session.in_run() as notebook:
+    with session.in_run(or_stand_in=True) as notebook:
         brief = notebook.context(
             " ".join(task) if task else None,
             max_chars=max_chars,

@@ -38,7 +38,8 @@ def connect(
       loom connect claude --check "make test"
       loom connect codex --remove
     """
-    result = session.open_notebook().connect(
+    notebook = session.open_notebook()
+    result = notebook.connect(
         host,
         check=check or (),
         mcp=mcp,
@@ -48,6 +49,8 @@ def connect(
         author=session.given.get("author"),
     )
     session.out.emit(result, lambda: _plain(session, result), lambda _: _view(result, remove))
+    if not (remove or dry_run):
+        session.offer_sources(notebook)
 
 
 def _view(result: Connection, is_removal: bool) -> None:

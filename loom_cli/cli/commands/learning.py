@@ -78,7 +78,7 @@ def attribute(
     """
     if success + failure + pending != 1:
         raise InvalidInputError("The outcome is not clear. Give one of --success, --failure and --pending.")
-    with session.in_run(begin=False) as notebook:
+    with session.in_run(begin=False, or_stand_in=True) as notebook:
         verdict = None if pending else success
         result = notebook.attribute(verdict, note or (), pending=pending, commit=commit or None)
     session.out.emit(result, lambda: plain.rows(zip(result.notes)))
@@ -116,7 +116,7 @@ def mark(
       loom mark api-rate-limits helpful --for "why do we get 429"
       loom mark api-rate-limits wrong --why "The limit has been 200 since March."
     """
-    with session.in_run() as notebook:
+    with session.in_run(or_stand_in=True) as notebook:
         marked = notebook.mark(note, verdict, why=why, query=query)
     session.out.done(marked, marked.slug, f"Marked {marked.slug} as {verdict.strip().lower()}")
 

@@ -30,6 +30,7 @@ def init(
     notebook = session.open_notebook(folder, create=True)
     sentence = f'The notebook is at {notebook.root}. Next: loom connect HOST, or loom write "A title"'
     session.out.done({"root": notebook.root}, notebook.root, sentence)
+    session.offer_sources(notebook)
 
 
 def write(
@@ -100,7 +101,7 @@ def read(
       loom read "Kyoto#Food"
       loom read api-rate-limits --lines 12-30
     """
-    with session.in_run() as notebook:
+    with session.in_run(or_stand_in=True) as notebook:
         with_counts = not session.out.is_plain()
         read_note = notebook.read if with_counts else notebook.read_text
         found = read_note(note, version=version, lines=lines)
@@ -132,7 +133,7 @@ def list_(
     """
     session.out.progress.expect_wait("Listing")
     with_counts = not session.out.is_plain() or bool(filters.get("disputed"))
-    notes = session.open_notebook().stream(
+    notes = session.open_notebook(or_stand_in=bool(filters.get("source"))).stream(
         limit=limit, sort=sort, reverse=reverse, with_counts=with_counts, **filters
     )
     empty = (

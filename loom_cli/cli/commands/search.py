@@ -38,7 +38,7 @@ def search(
     """
     session.out.progress.expect_wait("Searching")
     text = " ".join(query)
-    with session.in_run() as notebook:
+    with session.in_run(or_stand_in=True) as notebook:
         hits = notebook.search(
             text, mode=mode, limit=limit, boost_relevance=boost_relevance, explain=explain, **filters
         )
@@ -59,7 +59,7 @@ def embed(session: Session) -> None:
     Examples:
       LOOM_EMBEDDER=local loom embed
     """
-    result = session.open_notebook().embed()
+    result = session.open_notebook(or_stand_in=True).embed()
     state = f"all {result.notes:,} are up to date"
     if result.skipped:
         state = f"see the warnings on {count(len({one.path for one in result.skipped}), 'file')}"

@@ -51,7 +51,7 @@ def similar(
       loom similar
     """
     session.out.progress.expect_wait("Comparing")
-    notebook = session.open_notebook()
+    notebook = session.open_notebook(or_stand_in=True)
     if note is None and text is None:
         groups = notebook.similar(limit=limit, **filters)
         slugs = ([one.slug for one in group.notes] for group in groups)

@@ -79,10 +79,13 @@ class Output:
         result: Result | NoteStream | dict[str, Any],
         plain: Callable[[], None],
         view: Callable[[ModuleType], None] | None = None,
+        *,
+        whole: bool = False,
     ) -> None:
         """Print a result as JSON, with `view` at a terminal, or else with `plain`.
 
-        `view` is handed the `views` module, so that only a terminal pays for importing Rich.
+        `view` is handed the `views` module, so that only a terminal pays for importing Rich. With
+        `whole`, a terminal too is told of every file that was skipped.
         """
         self.progress.stop()
         if self.as_json:
@@ -94,15 +97,15 @@ class Output:
             view(views)
         else:
             plain()
-        self.report_skipped(getattr(result, "skipped", ()))
+        self.report_skipped(getattr(result, "skipped", ()), whole=whole)
 
     def done(self, result: Result | dict[str, Any], name: object, sentence: str) -> None:
         """Report a change: `sentence` at a terminal, and only `name` in a pipe."""
         self.emit(result, lambda: line(sentence if self.at_terminal() else name))
 
-    def report_skipped(self, skipped: Sequence[Skipped]) -> None:
+    def report_skipped(self, skipped: Sequence[Skipped], *, whole: bool = False) -> None:
         sys.stdout.flush()
-        if self.at_terminal() and sys.stderr.isatty():
+        if self.at_terminal() and sys.stderr.isatty() and not whole:
             shown = skipped[:_SKIPPED_AT_A_TERMINAL]
         else:
             # Without its editor's settings, a vault's templates cause dozens of these on every command.

@@ -1,0 +1,1 @@
+"""Sources: folders and files that are searched beside the notebook, where they lie."""
