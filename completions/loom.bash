@@ -3,240 +3,256 @@
 _loom_describe() {
     case $1 in
         'loom')
-            commands='init write read list update tags versions diff restore archive unarchive ask answer questions search embed run attribute mark runs stats prune pin unpin supersede links mv doctor similar redact trash grep edit files memory connect hook context mcp sync git export import'
-            options='--root=folder --author=none --user=none --run=none --json --version --help'
+            commands='init write read list update tags versions diff restore archive unarchive ask answer questions search embed sources run attribute mark runs stats prune pin unpin supersede links mv doctor similar redact trash grep edit files memory connect hook context mcp sync git export import'
+            options='--root=folder --personal --author=none --user=none --run=none --json --version --help'
             arguments=(none) ;;
         'loom init')
             commands=''
-            options='--root=folder --author=none --user=none --run=none --json --help'
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(folder none) ;;
         'loom write')
             commands=''
-            options='--body=none --file=file --kind=kind --tag=tag --namespace=namespace --slug=none --with-header --about=file --root=folder --author=none --user=none --run=none --json --help'
+            options='--body=none --file=file --kind=kind --tag=tag --namespace=namespace --slug=none --with-header --about=file --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none none) ;;
         'loom read')
             commands=''
-            options='--version=none --lines=none --root=folder --author=none --user=none --run=none --json --help'
+            options='--version=none --lines=none --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(note none) ;;
         'loom list')
             commands=''
-            options='--limit=none --sort=none --reverse --namespace=namespace --kind=kind --tag=tag --by=author --since=none --where=none --folder=none --about=file --stale --disputed --include-archived --root=folder --author=none --user=none --run=none --json --help'
+            options='--limit=none --sort=none --reverse --namespace=namespace --kind=kind --tag=tag --by=author --since=none --where=none --folder=none --source=none --about=file --stale --disputed --include-archived --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
         'loom update')
             commands=''
-            options='--body=none --file=file --append --title=none --kind=kind --tag=tag --untag=tag --set-tags=tag --namespace=namespace --set=none --unset=none --if-match=none --mark-answered=note --about=file --force --root=folder --author=none --user=none --run=none --json --help'
+            options='--body=none --file=file --append --title=none --kind=kind --tag=tag --untag=tag --set-tags=tag --namespace=namespace --set=none --unset=none --if-match=none --mark-answered=note --about=file --force --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(note none) ;;
         'loom tags')
             commands=''
-            options='--namespace=namespace --kind=kind --tag=tag --by=author --since=none --where=none --folder=none --about=file --stale --disputed --include-archived --root=folder --author=none --user=none --run=none --json --help'
+            options='--namespace=namespace --kind=kind --tag=tag --by=author --since=none --where=none --folder=none --source=none --about=file --stale --disputed --include-archived --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
         'loom versions')
             commands=''
-            options='--root=folder --author=none --user=none --run=none --json --help'
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(note none) ;;
         'loom diff')
             commands=''
-            options='--root=folder --author=none --user=none --run=none --json --help'
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(note none none none) ;;
         'loom restore')
             commands=''
-            options='--root=folder --author=none --user=none --run=none --json --help'
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(note none none) ;;
         'loom archive')
             commands=''
-            options='--force --root=folder --author=none --user=none --run=none --json --help'
+            options='--force --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(note none) ;;
         'loom unarchive')
             commands=''
-            options='--force --root=folder --author=none --user=none --run=none --json --help'
+            options='--force --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(note none) ;;
         'loom ask')
             commands=''
-            options='--body=none --file=file --tag=tag --namespace=namespace --root=folder --author=none --user=none --run=none --json --help'
+            options='--body=none --file=file --tag=tag --namespace=namespace --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none none) ;;
         'loom answer')
             commands=''
-            options='--body=none --file=file --title=none --tag=tag --root=folder --author=none --user=none --run=none --json --help'
+            options='--body=none --file=file --title=none --tag=tag --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(question none) ;;
         'loom questions')
             commands=''
-            options='--all --namespace=namespace --tag=tag --by=author --since=none --where=none --folder=none --about=file --stale --disputed --include-archived --root=folder --author=none --user=none --run=none --json --help'
+            options='--all --namespace=namespace --tag=tag --by=author --since=none --where=none --folder=none --source=none --about=file --stale --disputed --include-archived --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
         'loom search')
             commands=''
-            options='--mode=mode --boost-relevance --limit=none --explain --namespace=namespace --kind=kind --tag=tag --by=author --since=none --where=none --folder=none --about=file --stale --disputed --include-archived --root=folder --author=none --user=none --run=none --json --help'
+            options='--mode=mode --boost-relevance --limit=none --explain --namespace=namespace --kind=kind --tag=tag --by=author --since=none --where=none --folder=none --source=none --about=file --stale --disputed --include-archived --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none none) ;;
         'loom embed')
             commands=''
-            options='--root=folder --author=none --user=none --run=none --json --help'
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
+        'loom sources')
+            commands='list add remove'
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
+            arguments=(none) ;;
+        'loom sources list')
+            commands=''
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
+            arguments=(none) ;;
+        'loom sources add')
+            commands=''
+            options='--name=none --found --root=folder --personal --author=none --user=none --run=none --json --help'
+            arguments=(path none) ;;
+        'loom sources remove')
+            commands=''
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
+            arguments=(none none) ;;
         'loom run')
             commands=''
-            options='--root=folder --author=none --user=none --run=none --json --help'
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(command) ;;
         'loom attribute')
             commands=''
-            options='--success --failure --note=note --pending --commit=none --root=folder --author=none --user=none --run=none --json --help'
+            options='--success --failure --note=note --pending --commit=none --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
         'loom mark')
             commands=''
-            options='--why=none --for=none --root=folder --author=none --user=none --run=none --json --help'
+            options='--why=none --for=none --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(note mark none) ;;
         'loom runs')
             commands=''
-            options='--verdict=verdict --limit=none --since=none --root=folder --author=none --user=none --run=none --json --help'
+            options='--verdict=verdict --limit=none --since=none --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none none) ;;
         'loom stats')
             commands=''
-            options='--limit=none --since=none --root=folder --author=none --user=none --run=none --json --help'
+            options='--limit=none --since=none --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
         'loom prune')
             commands=''
-            options='--older-than=none --min-cited-count=none --min-success-count=none --keep-kind=kind --keep-last-versions=none --dry-run --all-users --include-unmanaged --yes -y --archive --namespace=namespace --kind=kind --tag=tag --by=author --since=none --where=none --folder=none --about=file --stale --disputed --root=folder --author=none --user=none --run=none --json --help'
+            options='--older-than=none --min-cited-count=none --min-success-count=none --keep-kind=kind --keep-last-versions=none --dry-run --all-users --include-unmanaged --yes -y --archive --namespace=namespace --kind=kind --tag=tag --by=author --since=none --where=none --folder=none --source=none --about=file --stale --disputed --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
         'loom pin')
             commands=''
-            options='--root=folder --author=none --user=none --run=none --json --help'
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(note none) ;;
         'loom unpin')
             commands=''
-            options='--force --root=folder --author=none --user=none --run=none --json --help'
+            options='--force --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(note none) ;;
         'loom supersede')
             commands=''
-            options='--force --root=folder --author=none --user=none --run=none --json --help'
+            options='--force --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(note note none) ;;
         'loom links')
             commands=''
-            options='--root=folder --author=none --user=none --run=none --json --help'
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(note none) ;;
         'loom mv')
             commands=''
-            options='--force --root=folder --author=none --user=none --run=none --json --help'
+            options='--force --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(note none none) ;;
         'loom doctor')
             commands=''
-            options='--fix --all-users --root=folder --author=none --user=none --run=none --json --help'
+            options='--fix --all-users --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
         'loom similar')
             commands=''
-            options='--text=none --limit=none --namespace=namespace --kind=kind --tag=tag --by=author --since=none --where=none --folder=none --about=file --stale --disputed --include-archived --root=folder --author=none --user=none --run=none --json --help'
+            options='--text=none --limit=none --namespace=namespace --kind=kind --tag=tag --by=author --since=none --where=none --folder=none --source=none --about=file --stale --disputed --include-archived --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(note none) ;;
         'loom redact')
             commands=''
-            options='--text=none --force --root=folder --author=none --user=none --run=none --json --help'
+            options='--text=none --force --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(note none) ;;
         'loom trash')
             commands='list restore empty'
-            options='--root=folder --author=none --user=none --run=none --json --help'
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
         'loom trash list')
             commands=''
-            options='--root=folder --author=none --user=none --run=none --json --help'
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
         'loom trash restore')
             commands=''
-            options='--to=none --scope=none --root=folder --author=none --user=none --run=none --json --help'
+            options='--to=none --scope=none --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none none) ;;
         'loom trash empty')
             commands=''
-            options='--scope=none --yes -y --root=folder --author=none --user=none --run=none --json --help'
+            options='--scope=none --yes -y --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none none) ;;
         'loom grep')
             commands=''
-            options='--ignore-case -i --fixed-strings -F --files-with-matches -l --context=none -C=none --glob=none --root=folder --author=none --user=none --run=none --json --help'
+            options='--ignore-case -i --fixed-strings -F --files-with-matches -l --context=none -C=none --glob=none --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none path none) ;;
         'loom edit')
             commands=''
-            options='--all --first --root=folder --author=none --user=none --run=none --json --help'
+            options='--all --first --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(note none none none) ;;
         'loom files')
             commands='read write ls exists rm glob'
-            options='--root=folder --author=none --user=none --run=none --json --help'
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
         'loom files read')
             commands=''
-            options='--root=folder --author=none --user=none --run=none --json --help'
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(path none) ;;
         'loom files write')
             commands=''
-            options='--body=none --file=file --root=folder --author=none --user=none --run=none --json --help'
+            options='--body=none --file=file --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(path none) ;;
         'loom files ls')
             commands=''
-            options='--root=folder --author=none --user=none --run=none --json --help'
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(path none) ;;
         'loom files exists')
             commands=''
-            options='--root=folder --author=none --user=none --run=none --json --help'
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(path none) ;;
         'loom files rm')
             commands=''
-            options='--root=folder --author=none --user=none --run=none --json --help'
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(path none) ;;
         'loom files glob')
             commands=''
-            options='--root=folder --author=none --user=none --run=none --json --help'
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none path none) ;;
         'loom memory')
             commands='save get search list delete'
-            options='--root=folder --author=none --user=none --run=none --json --help'
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
         'loom memory save')
             commands=''
-            options='--body=none --file=file --title=none --type=none --scope=none --root=folder --author=none --user=none --run=none --json --help'
+            options='--body=none --file=file --title=none --type=none --scope=none --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(key none) ;;
         'loom memory get')
             commands=''
-            options='--scope=none --root=folder --author=none --user=none --run=none --json --help'
+            options='--scope=none --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(key none) ;;
         'loom memory search')
             commands=''
-            options='--limit=none --scope=none --root=folder --author=none --user=none --run=none --json --help'
+            options='--limit=none --scope=none --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none none) ;;
         'loom memory list')
             commands=''
-            options='--scope=none --root=folder --author=none --user=none --run=none --json --help'
+            options='--scope=none --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
         'loom memory delete')
             commands=''
-            options='--scope=none --root=folder --author=none --user=none --run=none --json --help'
+            options='--scope=none --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(key none) ;;
         'loom connect')
             commands=''
-            options='--check=command --mcp --dry-run --remove --root=folder --author=none --user=none --run=none --json --help'
+            options='--check=command --mcp --dry-run --remove --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(host none) ;;
         'loom hook')
             commands=''
-            options='--host=host --root=folder --author=none --user=none --run=none --json --help'
+            options='--host=host --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
         'loom context')
             commands=''
-            options='--max-chars=none --scope=none --strict --limit=none --file=file --explain --namespace=namespace --kind=kind --tag=tag --by=author --since=none --where=none --folder=none --about=file --stale --disputed --include-archived --root=folder --author=none --user=none --run=none --json --help'
+            options='--max-chars=none --scope=none --strict --limit=none --file=file --explain --namespace=namespace --kind=kind --tag=tag --by=author --since=none --where=none --folder=none --source=none --about=file --stale --disputed --include-archived --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none none) ;;
         'loom mcp')
             commands=''
-            options='--questions --files --scope=none --read-only --host=host --root=folder --author=none --user=none --run=none --json --help'
+            options='--questions --files --scope=none --read-only --host=host --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
         'loom sync')
             commands=''
-            options='--message=none -m=none --push-all --pull --root=folder --author=none --user=none --run=none --json --help'
+            options='--message=none -m=none --push-all --pull --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
         'loom git')
             commands='setup'
-            options='--root=folder --author=none --user=none --run=none --json --help'
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
         'loom git setup')
             commands=''
-            options='--root=folder --author=none --user=none --run=none --json --help'
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
         'loom export')
             commands=''
-            options='--root=folder --author=none --user=none --run=none --json --help'
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(file none) ;;
         'loom import')
             commands=''
-            options='--dry-run --root=folder --author=none --user=none --run=none --json --help'
+            options='--dry-run --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(file none) ;;
     esac
 }

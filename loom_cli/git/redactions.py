@@ -170,7 +170,7 @@ class Redactions:
         if store.existing_slug(slug) == slug and store.load(slug).id == record.note_id:
             return slug
         key = note_key(record.note_id, "")
-        return slugs_by_key(self._partition.index.reading(), [key]).get(key) if record.note_id else None
+        return slugs_by_key(self._partition.reading(), [key]).get(key) if record.note_id else None
 
     def _is_superseded(self, record: RedactionRecord) -> bool:
         """Whether someone has redacted the same note again since, as loom asks when it is unsure."""

@@ -26,7 +26,7 @@ def bare(tmp_path, loom):
 
 def test_nothing_is_made_until_it_is_used(project, home, tmp_path, monkeypatch):
     monkeypatch.setenv("LOOM_PERSONAL", str(tmp_path / "mine"))
-    project.loom("search", "proxy", status=1)
+    project.loom("search", "proxy")
     assert ("--personal" in project.fire("SessionStart"), (tmp_path / "mine").exists()) == (False, False)
     project.loom("--personal", "write", "Mine", "--slug", "mine", "--body", "Text")
     assert (tmp_path / "mine/mine.md").exists()

@@ -226,7 +226,7 @@ def test_a_shared_source_shows_only_what_git_tracks(project, disk, adr, home):
     project.put(".gitignore", "ignored.md\n")
     for name in ("new.md", "ignored.md"):
         project.put(f"docs/adr/{name}", "Zanzibar", track=False)
-    project.put("docs/adr/binary.md", b"\0\1\2Zanzibar\0" * 9)
+    project.put("docs/adr/binary.md", bytes(range(256)) * 9)
     (home / "secret.md").write_text("Zanzibar")
     (adr.parent / "link.md").symlink_to(home / "secret.md")
     git(project.top, "add", "docs/adr/link.md")
@@ -304,7 +304,12 @@ def test_a_private_source_is_shared_once_git_tracks_it(project, disk):
 
 def test_what_cannot_be_a_source(project, disk, root, adr):
     other = project.put("team/adr/a.md", "Text").parent
-    refused = {root: ConflictError, adr: ConflictError, other: ConflictError, root / "no": NotFoundError}
+    refused = {
+        project.put("notebook/guides/a.md", "").parent: ConflictError,
+        adr: ConflictError,
+        other: ConflictError,
+        root / "no": NotFoundError,
+    }
     for path, error in refused.items():
         with pytest.raises(error):
             disk.sources.add(path)
