@@ -79,14 +79,8 @@ class NoteInfo(Result):
     forced_by: str | None = field(default=None, kw_only=True)
     #: The note's own status, if that says it no longer applies, such as "superseded by ADR-0011".
     outdated: str | None = field(default=None, kw_only=True)
-    #: The name of the source that holds it. The notebook's own notes have none, and no such key in JSON.
+    #: The name of the source that holds it. The notebook's own notes have none.
     source: str | None = field(default=None, kw_only=True)
-
-    def to_dict(self) -> dict[str, Any]:
-        fields = super().to_dict()
-        if self.source is None:
-            del fields["source"]
-        return fields
 
     @property
     def doubts(self) -> list[str]:

@@ -184,7 +184,7 @@ def test_the_notes_about_a_file(disk, code, monkeypatch):
     ("about", "error"),
     [
         ("src/none.py", lc.NotFoundError),
-        ("src", lc.InvalidInputError),
+        ("src:1-2", lc.NotFoundError),
         ("src/pay.py:0-3", lc.InvalidInputError),
         ("src/pay.py:9-3", lc.InvalidInputError),
         ("src/pay.py:29-31", lc.InvalidInputError),

@@ -82,7 +82,7 @@ def test_what_covers_sources_and_what_stays_with_the_notebook(project, disk, adr
         ("adr:0004-dns", "decision", "adr")
     ]
     assert [one.slug for one in disk.similar(own)] == ["adr:0004-dns"]
-    assert "source" not in project.json("read", own)
+    assert project.json("read", own)["source"] is None
     assert b"Give one of notebook, me, adr" in project.loom("list", "--source", "ard", status=3).stderr
     disk.export(tmp_path / "export")
     assert "failover" not in (tmp_path / "export").read_text()
