@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Container, Iterable
 
 from loom_cli.git.trees import Objects, Tree
 from loom_cli.notes.history import parse_revision
@@ -11,13 +10,6 @@ from loom_cli.notes.layout import SUFFIXES, history_folder, path_of, slug_of, sl
 from loom_cli.notes.model import NoteFile
 from loom_cli.partition import Partition
 from loom_cli.workspace import paths
-
-
-class State(NamedTuple):
-    """A note or one of its revisions, as a commit held it. `number` is the revision's."""
-
-    note: NoteFile
-    number: int | None
 
 
 class Past:
@@ -41,16 +33,15 @@ class Past:
             return slug_of_history(paths.split(path)[0]) if parse_revision(path) else None
         return slug_of(path) if self._layout.is_note(path) else None
 
-    def states(self, files: Tree) -> list[State]:
-        found = []
-        for path, data in self.read(
-            {path: blob for path, blob in files.items() if self.slug_of(path)}
-        ).items():
-            revision = parse_revision(path) if paths.in_history(path) else None
-            found.append(
-                State(NoteFile(path_of(self.slug_of(path) or ""), data), revision and revision.number)
-            )
-        return found
+    def states(self, files: Tree) -> list[NoteFile]:
+        """The notes and revisions among these files. A revision has its note's path."""
+        slugs = {path: slug for path in files if (slug := self.slug_of(path))}
+        contents = self.read({path: files[path] for path in slugs})
+        return [NoteFile(path_of(slug), contents[path]) for path, slug in slugs.items()]
+
+    def states_at(self, slugs: Container[str | None], commit: str) -> list[NoteFile]:
+        files = self.tree(commit).items()
+        return self.states({path: blob for path, blob in files if self.slug_of(path) in slugs})
 
     def all_states(self, slugs: Iterable[str], *commits: str) -> list[NoteFile]:
         """Every state that some commits, as `git log` takes them, gave to the notes at these slugs."""
@@ -58,7 +49,7 @@ class Past:
         versions = self._objects.versions([self._prefix + place for place in places], *commits)
         self._objects.fetch(versions)
         files = ({path.removeprefix(self._prefix): blob} for path, blob in versions)
-        return [state.note for file in files for state in self.states(file)]
+        return [state for file in files for state in self.states(file)]
 
     def commit_that_added(self, path: str) -> list[str]:
         """That commit, and then its parents."""

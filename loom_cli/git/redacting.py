@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from loom_cli.errors import GitError
 from loom_cli.git.past import Past
-from loom_cli.git.redactions import RedactionRecord, Redactions, shared_among
+from loom_cli.git.redaction_record import RedactionRecord, places_of
+from loom_cli.git.redactions import Redactions, shared_among
 from loom_cli.git.trees import Objects
 from loom_cli.learning.records import folder_of
 from loom_cli.notes import git_state, privacy
@@ -18,7 +19,6 @@ from loom_cli.removal.redactor import Job, Redaction
 from loom_cli.removal.scrubbing import Scrubber
 from loom_cli.workspace import dot_loom
 from loom_cli.workspace.gitcmd import Git
-from loom_cli.workspace.jsonfile import dump_object
 from loom_cli.workspace.text import TextFile
 
 
@@ -28,21 +28,17 @@ def redact_and_record(partition: Partition, actor: Actor, name: str | None, text
 
     def save(record: RedactionRecord) -> None:
         with partition.backend.lock():
-            partition.backend.write({path: dump_object(record._asdict())})
+            partition.backend.write({path: record.to_json()})
         written.append(record)
 
     def before_changes(job: Job) -> None:
         try:
-            texts = _committed_texts(partition, job)
+            record = _record_of(partition, job)
         except GitError as error:
             partition.reporter.warn("Other clones will not repeat this redaction. " + str(error))
             return
-        if texts:
-            slug = job.renamed.get(job.slugs[0], job.slugs[0]) if job.slugs else None
-            if not privacy.private_slugs(partition.backend, [slug] if slug else []):
-                save(
-                    RedactionRecord(now(), job.note_id, slug, len(texts - set(job.renamed)), job.is_detected)
-                )
+        if record:
+            save(record)
 
     result = redact.redact(partition, actor, name, text, before_changes)
     if written and shared_among(partition, [one.path for one in result.skipped]):
@@ -62,19 +58,20 @@ def _repository(partition: Partition) -> tuple[Objects, str] | None:
     return Objects(Git(here.text("rev-parse", "--show-toplevel"))), here.text("rev-parse", "--show-prefix")
 
 
-def _committed_texts(partition: Partition, job: Job) -> set[str]:
-    """The different texts that a redaction would replace in its note's commits, or else in the records."""
+def _record_of(partition: Partition, job: Job) -> RedactionRecord | None:
+    """None if no commit holds the secret in the note, or without a note in the records."""
     repository = _repository(partition) if job.secrets else None
     if repository is None:
-        return set()
+        return None
     past, scrubber = Past(partition, *repository), Scrubber(job.secrets, {})
     if not job.slugs:
         records = past.read({path: blob for path, blob in past.tree("HEAD").items() if folder_of(path)})
-        return (
-            job.secrets
-            if any(scrubber.is_loosely_in(TextFile(one).text) for one in records.values())
-            else set()
-        )
-    states = past.all_states(job.slugs, "HEAD")
-    in_slugs = {note.slug for note in states if note.slug in job.renamed}
-    return in_slugs.union(*(scrubber.found_in(note.file.text) for note in states))
+        is_committed = any(scrubber.is_loosely_in(TextFile(one).text) for one in records.values())
+        return RedactionRecord(now(), None, None, [], job.is_detected) if is_committed else None
+    slug = job.renamed.get(job.slugs[0], job.slugs[0])
+    states = [note for note in past.all_states(job.slugs, "HEAD") if note.id in (job.note_id, None)]
+    places = places_of(scrubber, states)
+    is_committed = bool(places) or any(note.slug in job.renamed for note in states)
+    if not is_committed or privacy.private_slugs(partition.backend, [slug]):
+        return None
+    return RedactionRecord(now(), job.note_id, slug, places, job.is_detected)

@@ -1,7 +1,7 @@
 """Makes a redaction hold in every clone, whatever is merged with it.
 
-A redaction of committed text leaves a record, which names only the note. The commit that added the record
-shows what was replaced, so any clone can repeat the redaction on the files that came from elsewhere.
+A redaction of committed text leaves a record of where the secret stood. With that, any clone can look it up
+in git's history, and repeat the redaction on the files that came from elsewhere.
 """
 
 from __future__ import annotations
@@ -9,12 +9,11 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
 
-from loom_cli import times
 from loom_cli.errors import ConflictError, InvalidInputError
 from loom_cli.git.masked_text import masked_in
 from loom_cli.git.past import Past
+from loom_cli.git.redaction_record import Place, RedactionRecord, parse_redaction
 from loom_cli.git.side import RepoPaths
 from loom_cli.git.trees import Objects, Tree, changed_paths
 from loom_cli.hints import Command, Option, hint
@@ -29,41 +28,12 @@ from loom_cli.partition import Partition
 from loom_cli.removal import redact
 from loom_cli.removal.record_scrubbing import texts_in
 from loom_cli.removal.redactor import Job
-from loom_cli.removal.scrubbing import is_ordinary
+from loom_cli.removal.scrubbing import is_ordinary, secrets_in
 from loom_cli.secrets.guard import listed
 from loom_cli.secrets.rules import MASK
 from loom_cli.workspace import dot_loom, paths
 from loom_cli.workspace.gitcmd import Git
 from loom_cli.workspace.jsonfile import parse_object
-
-
-class RedactionRecord(NamedTuple):
-    """Neither the secret nor a hash of it. Without a slug, only records were redacted."""
-
-    at: str
-    note_id: str | None
-    slug: str | None
-    #: How many different texts the redaction would replace in the note's commits.
-    texts: int
-    #: Whether loom found the secret by itself, and so may replace it in other notes too.
-    detected: bool
-    #: Whether it was reported, and left, in some other file.
-    left: bool = False
-
-
-def parse_redaction(data: bytes) -> RedactionRecord | None:
-    with suppress(InvalidInputError):
-        stored = parse_object(data)
-        at, note_id, slug, texts = (
-            times.normal_time(stored.get("at")),
-            *map(stored.get, RedactionRecord._fields[1:4]),
-        )
-        is_slug = slug is None or (isinstance(slug, str) and paths.is_plain(slug))
-        if at and isinstance(note_id, str | None) and is_slug and isinstance(texts, int):
-            return RedactionRecord(
-                at, note_id, slug, texts, stored.get("detected") is True, stored.get("left") is True
-            )
-    return None
 
 
 def shared_among(partition: Partition, files: Iterable[str]) -> list[str]:
@@ -101,52 +71,58 @@ class Redactions:
                 continue
             # In a fresh clone, no record is from before the redaction arrived.
             has_arrived = changed is not None and path in changed
-            job = self._job(record, commit, parents)._replace(blanks_unknown=has_arrived)
+            job, is_sure = self._job(record, commit, parents)
+            job = job._replace(blanks_unknown=has_arrived)
             files = None if has_arrived else changed
             result, holding = redact.repeat(self._partition, self._actor, job, files)
             redacted += result.changed
-            is_harmless = record.left or (record.detected and all(map(is_ordinary, job.secrets)))
+            is_harmless = record.left or (job.is_detected and all(map(is_ordinary, job.secrets)))
             doubtful = [] if is_harmless else shared_among(self._partition, holding)
-            if job.slug and len(job.secrets) < record.texts and not self._is_superseded(record):
-                doubtful += self._with_removed_lines(job, record, commit)
+            if not is_sure and not self._is_superseded(record):
+                doubtful += self._with_removed_lines(job, commit)
             if doubtful:
                 doubts.append((path, job.slug or record.slug, doubtful))
         if doubts:
             raise self._unsure(*doubts[0])
         return list(dict.fromkeys(redacted))
 
-    def _job(self, record: RedactionRecord, commit: str, parents: list[str]) -> Job:
-        after = self._past.tree(commit)
-        changes = [(before, changed_paths(before, after)) for before in map(self._past.tree, parents)]
+    def _job(self, record: RedactionRecord, commit: str, parents: list[str]) -> tuple[Job, bool]:
+        """The redaction that a commit recorded, and whether all its secrets were found."""
+        past, after = self._past, self._past.tree(commit)
+        changes = [(before, changed_paths(before, after)) for before in map(past.tree, parents)]
         olds = [{path: before[path] for path in changed if path in before} for before, changed in changes]
-        new = {path: after[path] for _, changed in changes for path in changed if path in after}
         if record.slug is None:
-            return Job(self._masked_in_records(olds, new), record.detected, None, None, [], {})
+            new = {path: after[path] for _, changed in changes for path in changed if path in after}
+            return Job(self._masked_in_records(olds, new), False, None, None, [], {}), True
 
-        def is_own(note: NoteFile) -> bool:
-            is_here = note.slug == record.slug
-            return note.id == record.note_id and (bool(note.id) or is_here or note.path not in after)
-
-        old = [state for files in olds for state in self._past.states(files) if is_own(state.note)]
-        new |= {path: blob for path, blob in after.items() if self._past.slug_of(path) == record.slug}
-        clean = [state for state in self._past.states(new) if state.note.id == record.note_id]
-        found = {
-            text
-            for before in old
-            for state in clean
-            if before.number in (None, state.number)
-            for text in masked_in(before.note.file.text, state.note.file.text)
-        }
-        kept = [" ".join(state.note.file.text.split()) for state in clean]
-        secrets = {text for text in found if not any(text in one for one in kept)}
-        slug = self._slug_now(record)
-        former = {state.note.slug for state in old} - {record.slug}
+        # The record cannot name a former slug that held the secret, but the commit shows it.
+        departed = (note for files in olds for note in past.states(files) if note.path not in after)
+        former = {note.slug for note in departed if note.id == record.note_id} - {record.slug}
         renamed = dict.fromkeys(former, record.slug) if MASK.lower() in record.slug else {}
-        slugs = list(dict.fromkeys(filter(None, (slug, record.slug, *former))))
+        moves, slug = Moves(self._partition.backend), self._slug_now(record)
+        latest = {moves.follow(record.slug, record.at), slug or record.slug}
+        former |= {move.old for move in moves.all if moves.destination(move.old) in latest}
+        slugs = list(dict.fromkeys([slug or record.slug, record.slug, *sorted(latest | former)]))
+
+        def states(*commits: str) -> list[NoteFile]:
+            return [note for note in past.all_states(slugs, *commits) if note.id in (record.note_id, None)]
+
+        before, kept = states(*parents), past.states_at(slugs, commit)
+        # After a squash, only a branch that began before it has the commit with the secret.
+        found = [
+            _secret_at(places, before, kept)
+            or _secret_at(places, states(self._head, f"--until={record.at}"), kept)
+            for places in record.places
+        ]
+        secrets = set(filter(None, found))
+        # A record may be a stranger's, so its word alone changes no other note.
+        is_detected = record.detected and secrets <= {
+            one for note in before for one in secrets_in(note.file.text)
+        }
+        secrets |= {line for secret in secrets for line in secrets_in(secret) if is_detected}
         # The reflog still has the states that a rebase has replaced.
-        since = self._past.all_states(slugs, self._head, "--reflog", "--not", *parents)
-        earlier = [note for note in (*(state.note for state in old), *since) if note.id == record.note_id]
-        return Job(secrets, record.detected, slug, record.note_id, slugs, renamed, earlier)
+        earlier = before + states(self._head, "--reflog", "--not", *parents)
+        return Job(secrets, is_detected, slug, record.note_id, slugs, renamed, earlier), all(found)
 
     def _masked_in_records(self, olds: list[Tree], new: Tree) -> set[str]:
         def texts(files: Tree) -> dict[str, str]:
@@ -179,28 +155,27 @@ class Redactions:
         others = filter(None, (parse_redaction(data) for _, data in files if isinstance(data, bytes)))
         return any(one.at > record.at and note_key(one.note_id, one.slug or "") == key for one in others)
 
-    def _with_removed_lines(self, job: Job, record: RedactionRecord, commit: str) -> list[str]:
+    def _with_removed_lines(self, job: Job, commit: str) -> list[str]:
         """The note's files that hold a line which it had lost by the time of the redaction.
 
-        The secret was on one of those lines, but no mask shows which.
+        The secret was on one of those lines, and loom cannot tell which.
         """
 
         def lines(notes: Iterable[NoteFile]) -> set[str]:
             return {line.strip() for note in notes for line in (note.title, *note.body.splitlines())} - {""}
 
-        then = {
-            path: blob
-            for path, blob in self._past.tree(commit).items()
-            if self._past.slug_of(path) in job.slugs
-        }
-        removed = lines(self._past.all_states(job.slugs, commit))
-        removed -= lines(state.note for state in self._past.states(then))
-        store, slug = self._partition.store, job.slug or ""
-        states = {one.path: store.history.load(slug, one) for one in store.history.files(slug)}
-        states[store.file_of(slug)] = store.load(slug)
-        return shared_among(
-            self._partition, (path for path, note in states.items() if lines([note]) & removed)
+        removed = lines(self._past.all_states(job.slugs, commit)) - lines(
+            self._past.states_at(job.slugs, commit)
         )
+        store = self._partition.store
+        states = {
+            one.path: store.history.load(slug, one) for slug in job.slugs for one in store.history.files(slug)
+        }
+        states |= {store.file_of(job.slug): store.load(job.slug)} if job.slug else {}
+        holding = (
+            path for path, note in states.items() if note.id == job.note_id and lines([note]) & removed
+        )
+        return shared_among(self._partition, holding)
 
     def _unsure(self, record_path: str, slug: str | None, files: list[str]) -> ConflictError:
         record, *named = (paths.join(self._partition.folder, path) for path in (record_path, *files))
@@ -211,6 +186,14 @@ class Redactions:
             + f", and change any other file by hand. If the text is harmless there, delete {record}. "
             "Then sync again."
         )
+
+
+def _secret_at(places: list[Place], states: list[NoteFile], kept: list[NoteFile]) -> str | None:
+    """The one text that stood at these places. `kept` are the states that the redaction left."""
+    texts = {text for place in places for note in states if (text := place.text_in(note))}
+    if len(texts) > 1:  # Another text stood there at some time, such as an older password.
+        texts = {text for text in texts if not any(text in note.file.text for note in kept)}
+    return texts.pop() if len(texts) == 1 else None
 
 
 def repeat_redactions(root: Partition, author: str, objects: Objects, repo_paths: RepoPaths) -> bool:

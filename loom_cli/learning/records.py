@@ -200,15 +200,17 @@ def as_stored(record: AnyRecord | Citation) -> dict[str, Any]:
 
 
 def as_file(record: AnyRecord) -> dict[str, bytes]:
-    """More than half of the file is padding, made of the record's random id.
+    return {record.path: padded(as_stored(record), record.id)}
+
+
+def padded(stored: dict[str, Any], word: str) -> bytes:
+    """A record's file. More than half of it is padding, made of a word that no other file has.
 
     git takes a new file for a renamed one if half of it matches a file that was deleted. Without the padding,
     a new record would match those that `prune` has packed, and two branches that both packed would conflict.
     """
-    stored = as_stored(record)
-    word = f"{record.id} "
-    padding = word * (len(dump_object(stored)) // len(word) + 2)
-    return {record.path: dump_object(stored | {"padding": padding.rstrip()})}
+    padding = " ".join([word] * (len(dump_object(stored)) // (len(word) + 1) + 2))
+    return dump_object(stored | {"padding": padding})
 
 
 def parse_records(path: str, data: bytes) -> list[AnyRecord]:

@@ -7,6 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from loom_cli.errors import InvalidInputError
+from loom_cli.learning.records import padded
+from loom_cli.notes.document import content_hash
 from loom_cli.removal.fingerprints import Fingerprints
 from loom_cli.removal.scrubbing import Scrubber
 from loom_cli.workspace.jsonfile import dump_object, parse_object
@@ -16,7 +18,7 @@ _DIGESTS = frozenset({"body_digest", "wording_digest", "mended_from"})
 _STRUCTURE = _DIGESTS | {
     "id", "note_id", "at", "created_at", "updated_at", "verdict", "use", "how", "on", "version", "versions",
     "commits", "patches", "closing", "about", "slug", "from", "to", "read", "found", "items", "written",
-    "private", "withheld", "padding",
+    "private", "withheld", "padding", "places",
 }  # fmt: skip
 
 
@@ -48,7 +50,11 @@ class RecordScrubber:
             stored = parse_object(data)
             names = texts_in(stored, is_structure=True)
             new = self._object(stored, is_about=not (self._names and self._names.isdisjoint(names)))
-            return data if new == stored else dump_object(new)
+            if new == stored:
+                return data
+            # With its old padding, git would take it for a renamed file, which conflicts with packing.
+            is_padded = new.pop("padding", None) is not None
+            return padded(new, content_hash(dump_object(new), 20)) if is_padded else dump_object(new)
         lines = data.split(b"\n")
         if len(lines) > 1:
             return b"\n".join(line and self.file(line).removesuffix(b"\n") for line in lines)

@@ -304,7 +304,7 @@ class Redactor:
             as_user = Option("user", paths.decode_name(paths.split(user)[1]))
             return "It is another user's." + hint(" Run {} with {}.", Command("redact"), as_user)
         is_note = self._store.layout.is_note(path) or paths.in_history(path)
-        if not self._job.is_detected:
+        if not (self._job.is_detected or self._is_stray_revision(path, data)):
             return (
                 hint("Run {} on that note too.", Command("redact"))
                 if is_note
@@ -318,6 +318,14 @@ class Redactor:
         if is_binary(data) or (not is_note and any(name.startswith(".") for name in path.split("/"))):
             return "It is no file of loom's: change it by hand."
         return None
+
+    def _is_stray_revision(self, path: str, data: bytes) -> bool:
+        """Whether it is one of the revisions of the note, which a merge has left where the note is not."""
+        if not (paths.in_history(path) and parse_revision(path)):
+            return False
+        note_id, slug = NoteFile(path, data).id, slug_of_history(paths.split(path)[0])
+        is_left_behind = slug in self._job.slugs and not self._store.exists(slug)
+        return note_id == self._job.note_id and (bool(note_id) or is_left_behind)
 
     def _replace(self, path: str, target: str, data: bytes) -> None:
         self._backend.write({target: data}, mode_of=path)

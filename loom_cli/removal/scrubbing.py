@@ -78,9 +78,10 @@ class Scrubber:
     def text(self, text: str) -> str:
         return re.sub(self._pattern, lambda found: self.renamed.get(found[0], MASK), text)
 
-    def found_in(self, text: str) -> set[str]:
-        """The spellings of the secrets in a text, with single spaces."""
-        return {" ".join(found[0].split()) for found in re.finditer(self._pattern, text)}
+    def first_spans(self, text: str) -> dict[str, tuple[int, int]]:
+        """Where each spelling of a secret first stands in a text. The keys have single spaces."""
+        found = reversed(list(re.finditer(self._pattern, text)))
+        return {" ".join(one[0].split()): one.span() for one in found}
 
     def typed(self, text: str, *, is_about_it: bool = False) -> str:
         """Scrub a query or the like, which may hold a secret in any letter case, or split into its words.

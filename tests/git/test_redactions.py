@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 from clones import converge, top
@@ -154,23 +155,64 @@ def test_a_text_that_was_left_in_other_notes_on_purpose_stops_nobody(pair):
     assert a.read("menu").body == "Grilled swordfish."
 
 
-@pytest.mark.parametrize("how", ["by hand", "deleted"])
-def test_where_no_mask_shows_what_went_the_sync_stops(pair, how):
+@pytest.mark.parametrize("how", ["by hand", "deleted", "deleted afterwards"])
+def test_it_holds_though_no_mask_is_left_to_show_it(pair, how):
     a, b = pair
     leak(pair, f"The password is {TEXT}\n\nOne.\n\nTwo.\n")
     file = Path(a.root, "login.md")
     if how == "deleted":
         a.files.rm("login.md")
-    else:
+    elif how == "by hand":
         file.write_text(file.read_text().replace(f"The password is {TEXT}\n\n", ""))
+        a.sync()
     a.redact("login", text=TEXT)
+    if how == "deleted afterwards":
+        a.files.rm("login.md")
+    use_and_append(b, "login")
+    converge(a, b)
+    assert left_in(a, "zebra") == left_in(b, "zebra") == {}
+
+
+def test_where_two_texts_fit_the_place_the_sync_stops(pair):
+    a, b = pair
+    for password in ("unknown", TEXT):
+        Path(a.root, "login.md").write_text(f"The password is {password}\n")
+        converge(a, b)
+    a.redact("login", text=TEXT)
+    a.files.rm("login.md")
     a.sync()
     use_and_append(b, "login")
-    with pytest.raises(lc.ConflictError, match=r"may be in .*\.history/login/0001-"):
+    with pytest.raises(lc.ConflictError, match=r"may be in .*\.history/login/0001-.*login\.md"):
         b.sync()
     b.redact("login", text=TEXT)
     converge(b, a)
     assert left_in(a, "zebra") == left_in(b, "zebra") == {}
+
+
+def test_a_record_cannot_have_ordinary_text_replaced_in_other_notes(pair):
+    a, b = pair
+    leak(pair)
+    a.redact("login", text="password")
+    (record,) = Path(a.root, ".loom/redactions").iterdir()
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"detected": True, "left": True}))
+    b.write("Mine", "My password hint.", slug="mine")
+    converge(a, b)
+    assert b.read("mine").body == "My password hint."
+
+
+def test_a_redacted_record_does_not_conflict_with_a_pack_in_plain_git(pair):
+    a, b = pair
+    leak(pair)
+    with days_ago(70):
+        for _ in range(100):
+            a.attribute(True, "login")
+    converge(a, b)
+    a.redact("login", text=TEXT)
+    a.sync()
+    assert b.prune().records_packed == 100
+    commit(b)
+    git(top(b), "pull", "--no-rebase", "--no-edit")
+    assert b.read("login").cited_count == 100
 
 
 def test_after_a_plain_pull_redact_alone_repeats_it(pair):
@@ -186,7 +228,7 @@ def test_after_a_plain_pull_redact_alone_repeats_it(pair):
     assert left_in(b, "zebra") == {}
 
 
-def test_the_record_names_only_the_note_and_only_if_git_has_the_secret(pair):
+def test_the_record_tells_only_the_place_and_only_if_git_has_the_secret(pair):
     a, _ = pair
     leak(pair)
     a.update("login", "And mauve walrus.", append=True)
@@ -194,8 +236,11 @@ def test_the_record_names_only_the_note_and_only_if_git_has_the_secret(pair):
     assert not Path(a.root, ".loom/redactions").exists()
     a.redact("login", text=TEXT)
     (record,) = (json.loads(path.read_text()) for path in Path(a.root, ".loom/redactions").iterdir())
-    said = {"note_id": a.read("login").id, "slug": "login", "texts": 1, "detected": False, "left": False}
-    assert record == said | {"at": record["at"]}
+    said = {"note_id": a.read("login").id, "slug": "login", "detected": False, "left": False}
+    assert record == said | {
+        "at": record["at"],
+        "places": [[[ANY, ANY, 1, [ANY, 0, 1, len("The password is "), 0]]]],
+    }
 
 
 @pytest.mark.parametrize(
