@@ -30,7 +30,7 @@ from loom_cli.results import Result
 from loom_cli.workspace import config, dot_loom, locks, paths
 from loom_cli.workspace.backend import UNSETTLED
 from loom_cli.workspace.disk import DiskBackend, failing_as
-from loom_cli.workspace.generated import PRETTIER_PATH
+from loom_cli.workspace.generated import PRETTIER_FILES
 from loom_cli.workspace.gitcmd import Git, failure
 
 _PUSH_ATTEMPTS = 20
@@ -240,7 +240,7 @@ class Sync:
     def _name_other_files(self, files: list[str]) -> None:
         """Code, or an editor's settings, may be among the notes without anyone meaning to publish it."""
         others = {path for path in files if not self._repo_paths.is_looms(self._repo_paths.prefix + path)}
-        new = sorted(others - self._named - {PRETTIER_PATH})
+        new = sorted(others - self._named - set(PRETTIER_FILES))
         self._named |= others
         if new:
             more = f" and {len(new) - _MOST_NAMED:,} more" if len(new) > _MOST_NAMED else ""

@@ -20,7 +20,7 @@ from loom_cli.transfer.earlier_exports import MAGIC, is_export
 from loom_cli.transfer.importer import Importer
 from loom_cli.workspace import config, dot_loom, paths
 from loom_cli.workspace.durable import is_staged
-from loom_cli.workspace.generated import PRETTIER_PATH
+from loom_cli.workspace.generated import PRETTIER_FILES
 from loom_cli.workspace.jsonfile import dump_object, parse_object
 
 # A file at the limit, in base64, with room for its path.
@@ -107,7 +107,7 @@ def _paths(partition: Partition, skipped: list[Skipped]) -> list[str]:
         paths.join(folder, name)
         for folder, entries in partition.backend.walk("", is_exported, skipped)
         for name, kind in sorted(entries.items())
-        if kind != "folder" and paths.join(folder, name) not in (PRETTIER_PATH, dot_loom.PRETTIER)
+        if kind != "folder" and paths.join(folder, name) not in PRETTIER_FILES
     )
     private = (
         f"{folder}/{name}"

@@ -176,7 +176,7 @@ def initialise(backend: Backend, settings: bytes = b"") -> bool:
     """Make a folder a notebook. Returns False if it was one already."""
     load_config(backend)  # Refuse a newer format or bad settings before anything is written.
     with backend.lock():
-        mark_generated(backend, is_new_folder=backend.entries("").keys() <= {dot_loom.FOLDER})
+        mark_generated(backend)
         add_attributes(backend, DRIVER_ATTRIBUTES)
         is_new = backend.kind(dot_loom.CONFIG) is None
         if is_new:

@@ -85,7 +85,7 @@ def test_private_state_stays_out_wherever_the_notebook_is(tmp_path, folder):
     for path in [*PRIVATE, "a.md"]:
         save(nb, path, "text")
     assert nb.sync().committed
-    tracked = git(nb.root, "ls-files", ":!*.prettierrc.yaml").split()
+    tracked = git(nb.root, "ls-files", ":!*.prettier*").split()
     assert tracked == [".gitattributes", ".loom/config.toml", "a.md"]
 
 

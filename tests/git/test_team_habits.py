@@ -88,6 +88,23 @@ def test_what_loom_writes_gives_formatters_nothing_to_change(clone, monkeypatch)
     assert not skill.exists()
 
 
+@pytest.mark.parametrize("folder", [".", "docs/notes"])
+@pytest.mark.parametrize("has_own_docs", [False, True])
+def test_prettier_is_kept_from_an_older_notebook_that_is_all_looms(tmp_path, folder, has_own_docs):
+    need("prettier")
+    nb = Notebook.init(tmp_path / folder)
+    nb.write("Note", "* One", slug="n")
+    if has_own_docs:
+        Path(nb.root, "guide.md").write_text("* Formatted by the team")
+    git(tmp_path, "init")
+    nb.update("n", "* Two")
+    nb.mark("n", "helpful")
+    listed = subprocess.run(
+        ["prettier", "--list-different", "."], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert (".md" in listed.stdout, ".json" in listed.stdout, listed.stderr) == (has_own_docs, False, "")
+
+
 def test_sync_takes_in_what_formatters_change(pair, monkeypatch):
     a, b = pair
     install_formatters(top(a), monkeypatch)
@@ -198,7 +215,7 @@ def test_init_among_code_warns_and_sync_names_what_is_no_note(tmp_path):
     warnings = []
     nb = Notebook.open(tmp_path, create=True, on_warning=warnings.append)
     assert "not notes: src/pay.ts. A sync" in warnings.pop()
-    assert not (tmp_path / ".prettierrc.yaml").exists()
+    assert not list(tmp_path.glob(".prettier*"))
     (tmp_path / "src/pay.ts").write_text("pay(\n")
     (plugin := tmp_path / ".obsidian/plugins/x/data.json").parent.mkdir(parents=True)
     plugin.write_text('{"apiKey": "short"}')

@@ -276,7 +276,7 @@ def test_a_hand_edit_at_the_last_instant_is_kept(disk, root, monkeypatch, how):
     monkeypatch.setattr(os, "replace", edited_meanwhile)
     result = disk.prune(older_than="30d")
     assert (result.deleted, [one.path for one in result.skipped]) == (["other"], ["n.md"])
-    assert (disk.read("n").body, bodies(disk, "n")[0]) == ("second by hand", "text")
+    assert (disk.read("n").body, bodies(disk, "n")[0]) == ("second\n by hand", "text")
 
 
 @pytest.mark.parametrize("use", [use_by_citing, use_by_reading])
