@@ -9,7 +9,7 @@ from itertools import islice
 
 from loom_cli.errors import LoomError
 from loom_cli.notes.store import NoteStore
-from loom_cli.text.analyser import folded, forms_in, fts_any, holds_word
+from loom_cli.text.analyser import Searchable, forms_in, fts_any
 from loom_cli.workspace.cache import Database, from_blob
 from loom_cli.workspace.snapshot import Reading
 
@@ -23,7 +23,7 @@ class Holders:
     def __init__(self, store: NoteStore, index: Reading) -> None:
         self._store = store
         self._index = index
-        self._texts: dict[str, str] = {}
+        self._texts: dict[str, Searchable] = {}
 
     def any_has_stem(self, term: str, word: str, among: Container[str]) -> bool:
         """Whether one of the notes with these slugs holds the word in some form."""
@@ -35,14 +35,16 @@ class Holders:
         def candidates(db: Database) -> list[str]:
             return list(islice((one for one in _with_stem(db, term, word) if one not in without), _MOST_READ))
 
-        already_read_first = sorted(self._index.read(candidates), key=lambda slug: slug not in self._texts)
-        return any(holds_word(self._text(slug), word) for slug in already_read_first)
+        if any(text.holds(word) for slug, text in self._texts.items() if slug not in without):
+            return True
+        unread = (slug for slug in self._index.read(candidates) if slug not in self._texts)
+        return any(self._read(slug).holds(word) for slug in unread)
 
-    def _text(self, slug: str) -> str:
-        if slug not in self._texts:
-            self._texts[slug] = ""
-            with suppress(LoomError):
-                self._texts[slug] = folded(f"{slug} {self._store.load(slug).file.text}")
+    def _read(self, slug: str) -> Searchable:
+        text = ""
+        with suppress(LoomError):
+            text = f"{slug} {self._store.load(slug).file.text}"
+        self._texts[slug] = Searchable(text)
         return self._texts[slug]
 
 

@@ -250,20 +250,20 @@ def query_words(query: str) -> dict[str, list[str]]:
     return kept or stopped
 
 
-def folded(text: str) -> str:
-    """A text as `holds_word` takes it: without accents."""
-    return _fold(text)
+class Searchable:
+    """A text that is asked for many words."""
 
+    def __init__(self, text: str) -> None:
+        self._chunks = _fold(text).split()
+        self._lower = " ".join(self._chunks).casefold()
 
-def holds_word(folded_text: str, word: str) -> bool:
-    """Whether a text holds a word or identifier of `query_words` itself, and not merely one with its stem."""
-    word = _fold(word).casefold()
-    for found in re.finditer(re.escape(word), folded_text, re.IGNORECASE):
-        around = folded_text[max(found.start() - _LONGEST_TERM, 0) : found.end() + _LONGEST_TERM]
-        chunks = (chunk for chunk in around.split() if word in chunk.casefold())
-        if any(word in terms for chunk in chunks for terms in split_word(chunk)):
-            return True
-    return False
+    def holds(self, word: str) -> bool:
+        """Whether it holds a word or identifier of `query_words` itself, and not merely one with its stem."""
+        word = _fold(word).casefold()
+        if word not in self._lower:
+            return False
+        chunks = (chunk for chunk in self._chunks if word in chunk.casefold())
+        return f" {word} " in self._lower or any(word in terms for one in chunks for terms in split_word(one))
 
 
 def query_terms(query: str) -> list[str]:

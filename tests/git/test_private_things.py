@@ -176,7 +176,7 @@ def test_no_shared_note_is_made_to_name_a_private_one(nb, publish):
         nb.write("Is the Initech acquisition on?", kind="question", slug=slug)
     assert nb.answer("hush/question", "Yes.").slug.startswith("hush/")
     for refused in (lambda: nb.answer("hush-question", "Yes."), lambda: nb.supersede("pool", "hush/initech")):
-        with pytest.raises(lc.InvalidInputError, match="git ignores 'hush"):
+        with pytest.raises(lc.InvalidInputError, match="a shared note may not name it"):
             refused()
     publish(nb)
     assert in_commits(nb, *PRIVATE_WORDS) == []
