@@ -66,7 +66,10 @@ def similar(
 
 def redact(
     session: Session,
-    note: Annotated[str | None, argument("NOTE", "The note. Without one, only records are cleaned.")] = None,
+    note: Annotated[
+        str | None,
+        argument("NOTE", "The note. Without one, records are cleaned and pulled redactions repeated."),
+    ] = None,
     text: Annotated[
         str | None, option("--text", "TEXT", "Replace this text instead. With - it is read from stdin.")
     ] = None,
