@@ -66,7 +66,9 @@ class Tally:
         self._cache = Cache(backend, dot_loom.TALLY, _VERSION, _SCHEMA)
 
     def view(self) -> TallyView:
-        has_records = any(map(self._backend.kind, (*FOLDERS, *PRIVATE_FOLDERS)))
+        # A path through a link is refused, and that must not stop a search.
+        private = PRIVATE_FOLDERS if self._backend.kind(dot_loom.LOCAL) == "folder" else ()
+        has_records = any(map(self._backend.kind, (*FOLDERS, *private)))
         return TallyView(snapshot.Reading(self._cache, self._refresh) if has_records else None)
 
     def _refresh(self, db: Database) -> list[Skipped]:
