@@ -15,8 +15,10 @@ import json
 import random
 import re
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 from statistics import mean, median
 from typing import NamedTuple
@@ -37,18 +39,34 @@ class Told(NamedTuple):
 class Project:
     """A copy of the notebook. Its conversations never end, so that none learns from another."""
 
-    def __init__(self, scratch: Path, notes: Path, embedder: str, sensitivity: str) -> None:
+    def __init__(
+        self, scratch: Path, notes: Path, embedder: str, sensitivity: str, places: Sequence[str]
+    ) -> None:
         self._root, self._embedder = scratch / "notebook", embedder
         shutil.copytree(notes, self._root, copy_function=shutil.copyfile)
         for folder in (self._root, *filter(Path.is_dir, self._root.rglob("*"))):
             folder.chmod(0o755)
+        self._spread(scratch, places)
         self._notebook = Notebook.open(self._root, create=True, embedder=embedder, on_warning=lambda _: None)
         self._notebook.connect("claude", check="make test")
         settings = self._root / ".loom/config.toml"
         settings.write_text(f'sensitivity = "{sensitivity}"\n' + settings.read_text())
+        names = [self._notebook.sources.add(scratch / one)[0].name for one in places if one != "notebook"]
         if embedder != "none":
             self._notebook.embed()
-        self._slugs = {note.slug for note in self._notebook.list()}
+        listed = self._notebook.list(source=["notebook", *names])
+        self._slugs = {note.slug: note.slug.partition(":")[2] or note.slug for note in listed}
+
+    def _spread(self, project: Path, places: Sequence[str]) -> None:
+        """Deal the notes out to these folders of a repository."""
+        if list(places) == ["notebook"]:
+            return
+        for note, place in zip(sorted(self._root.rglob("*.md")), cycle(places), strict=False):
+            target = project / place / note.relative_to(self._root)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            note.rename(target)
+        for command in ("init --quiet", "add ."):
+            subprocess.run(["git", *command.split()], cwd=project, check=True)
 
     def _event(self, name: str, **fields: str) -> dict[str, str]:
         return {"hook_event_name": name, "session_id": "benchmark", "cwd": str(self._root.parent), **fields}
@@ -65,7 +83,7 @@ class Project:
             answer = self._notebook.hook(self._event("UserPromptSubmit", prompt=prompt))
             text = answer["hookSpecificOutput"]["additionalContext"] if answer else ""
             named = re.findall(r"(?m)^(?:###|-) .*?(?<!\\)\[(.+?)\]", text)
-            told.append(Told(prompt, [slug for slug in named if slug in self._slugs], len(text)))
+            told.append(Told(prompt, [self._slugs[slug] for slug in named if slug in self._slugs], len(text)))
         return told
 
     def time(self, label: str, told: Sequence[Told], most: int) -> None:
@@ -127,13 +145,18 @@ def main() -> None:
     parser.add_argument("--unrelated", type=Path, metavar="PROMPTS")
     parser.add_argument("--embedder", default="none", help="as LOOM_EMBEDDER")
     parser.add_argument("--sensitivity", default="normal", choices=["low", "normal", "high"])
+    parser.add_argument(
+        "--places", nargs="+", default=["notebook"], help="deal the notes out to these folders"
+    )
     parser.add_argument("--timed", type=int, default=40, help="how many prompts of each sort are timed")
     options = parser.parse_args()
     if not (options.folder / "notes").is_dir():
         parser.error(f"there is no {options.folder / 'notes'}")
     compileall.compile_dir(Path(loom_cli.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
-        project = Project(Path(scratch), options.folder / "notes", options.embedder, options.sensitivity)
+        project = Project(
+            Path(scratch), options.folder / "notes", options.embedder, options.sensitivity, options.places
+        )
         told = measure_related(project, "casual prompts", casual_prompts(options.folder))
         told += measure_related(project, "tasks", read_queries(options.folder, "test"))
         told += measure_unrelated(project, options.unrelated) if options.unrelated else []

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import random
 import re
+import subprocess
 from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
@@ -39,6 +40,18 @@ def texts(corpus: list[Document], count: int) -> Iterator[tuple[str, str]]:
 def _put(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(data)
+
+
+def make_project(top: Path, corpus: list[Document], notes: int, sources: int) -> None:
+    """A repository whose plain Markdown notes are spread over some sources, or with none in its notebook."""
+    folders = [top / f"docs/part{number}" for number in range(sources)] or [top / "notebook"]
+    for number, (title, body) in enumerate(texts(corpus, notes)):
+        _put(folders[number % len(folders)] / f"note-{number}.md", f"# {title}\n\n{body}".encode())
+    for command in ("init --quiet", "add ."):
+        subprocess.run(["git", *command.split()], cwd=top, check=True)
+    notebook = Notebook.init(top / "notebook")
+    for folder in folders[:sources]:
+        notebook.sources.add(folder)
 
 
 def make_notebook(root: Path, corpus: list[Document], count: int, records: int | None = None) -> None:

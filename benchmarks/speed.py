@@ -20,7 +20,15 @@ from pathlib import Path
 
 import typer
 from beir import Document, read_corpus
-from notebooks import AUTHOR, SCOPE, TARGET, make_loomflow_workspace, make_memory_scope, make_notebook
+from notebooks import (
+    AUTHOR,
+    SCOPE,
+    TARGET,
+    make_loomflow_workspace,
+    make_memory_scope,
+    make_notebook,
+    make_project,
+)
 from timing import FLOOR, LOOM, Case, take_turns
 
 import loom_cli
@@ -144,6 +152,17 @@ class Benchmark:
             "search, much used": Case(search),
             "boosted, much used": Case([*search, "--boost-relevance"]),
         }
+        self.measure(cases, self.options.rounds)
+
+    def sources(self) -> None:
+        """The same notes in the notebook, in one source, and in five."""
+        cases = {}
+        for count in (0, 1, 5):
+            make = partial(make_project, corpus=self.corpus, notes=self.middle, sources=count)
+            root = self.once(f"sources-{count}-{self.middle}", make) / "notebook"
+            cases[f"search, {count} sources"] = Case([LOOM, "--root", root, "search", self.query])
+            brief = "context", "--strict", self.query
+            cases[f"strict brief, {count} sources"] = Case([LOOM, "--root", root, *brief])
         self.measure(cases, self.options.rounds)
 
     def release(self) -> None:
@@ -277,6 +296,11 @@ class Benchmark:
             *((name, "floor, beside hooks", 0.4) for name in self.cases if name.startswith("idle hook")),
             ("hybrid search", "model and query only", 1.5),
             *(
+                (f"{name}, 5 sources", f"{name}, {count} sources", 1.2)
+                for name in ("search", "strict brief")
+                for count in (0, 1)
+            ),
+            *(
                 (f"{name} {large}", f"{name} {middle}", 1.2 * large / middle)
                 for name in ("list", "prune", "doctor", "attribute", "first index")
             ),
@@ -284,7 +308,7 @@ class Benchmark:
 
 
 def main() -> None:
-    groups = ["quick", "index", "search", "records", "release", "hooks", "hybrid", "scaling"]
+    groups = ["quick", "index", "search", "records", "sources", "release", "hooks", "hybrid", "scaling"]
     parser = argparse.ArgumentParser(description="Median times and peak memory of whole loom processes.")
     parser.add_argument("folder", type=Path, help="a collection in BEIR form, for its text")
     parser.add_argument("--keep", type=Path, help="keep the generated notebooks here, for the next run")

@@ -460,7 +460,9 @@ class Notebook:
         """The folders and files that are searched beside the notebook: list, found, add, remove."""
         from loom_cli.sources.source_list import SourceList
 
-        return SourceList(self._storage.backend, bool(self._folder))
+        return SourceList(
+            self._storage.backend, bool(self._folder), lambda: self._partition.reading().read(lambda _: None)
+        )
 
     def redact(
         self, note: str | None = None, *, text: str | None = None, force: bool = False

@@ -93,7 +93,7 @@ About = Annotated[
     option(
         "--about",
         "FILE",
-        "Tie it to code, as PATH or PATH:FIRST-LAST. Repeatable. It is stale once that changes.",
+        "Tie it to PATH or PATH:FIRST-LAST, and it is stale once that changes; or to a folder or glob. Repeatable.",
     ),
 ]
 Force = Annotated[

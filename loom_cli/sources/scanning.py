@@ -82,7 +82,7 @@ class Tree:
         notes = source.notes_in(inside)
         for note in notes:
             if note.stated_time is None:
-                note.modified = source.commit_times.get(inside, note.modified)
+                note.modified = source.changed_at(inside, note.modified)
         return notes
 
     def as_shown(self, skipped: Skipped) -> Skipped:

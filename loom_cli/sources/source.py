@@ -116,9 +116,15 @@ class Source:
         folder = os.path.dirname(self.place) if self.file_name else self.place
         return {path.removeprefix(f"{folder}/") for path in listed}
 
+    def changed_at(self, path: str, saved_at: float) -> float:
+        """When a file was last changed. A checkout resets the files' own times, so git may know better."""
+        with suppress(OSError):
+            if self._top and saved_at <= os.stat(index_file(self._top)).st_mtime:
+                return self._commit_times.get(path, saved_at)
+        return saved_at
+
     @cached_property
-    def commit_times(self) -> Mapping[str, int]:
-        """When each unchanged file was last committed. A checkout resets the files' own times."""
+    def _commit_times(self) -> Mapping[str, int]:
         from loom_cli.workspace.gitcmd import Git, commit_times
 
         with suppress(GitError):

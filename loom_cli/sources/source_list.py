@@ -46,10 +46,11 @@ class SourcesInUse(Listing[SourceInfo]):
 class SourceList:
     """The sources of one notebook."""
 
-    def __init__(self, backend: Backend, is_one_users: bool) -> None:
+    def __init__(self, backend: Backend, is_one_users: bool, update_index: Callable[[], None]) -> None:
         if backend.root is None or is_one_users:
             raise InvalidInputError("Only a notebook on disk has sources, and a user's partition has none.")
         self._backend = backend
+        self._update_index = update_index
         self._root = backend.root
 
     def _sources(self) -> Sources:
@@ -103,6 +104,7 @@ class SourceList:
                 # It may have been added before git tracked it.
                 if (old := sources.by_name.get(source.name.lower())) and old.is_private != source.is_private:
                     self._set(sources, old.name, None, old.is_private)
+        self._update_index()  # A hook would not have the time.
         return added
 
     def _new(self, sources: Sources, path: str | os.PathLike[str], name: str | None) -> Source:
