@@ -308,8 +308,8 @@ class Notebook:
         from loom_cli.search.sorting import stream_in_order
 
         check_count("limit", limit)
-        source, warn = self._partition.source(), self._storage.reporter.warn
-        return stream_in_order(source, Condition(filters), limit, sort, reverse, with_counts, warn)
+        corpus, warn = self._partition.corpus(), self._storage.reporter.warn
+        return stream_in_order(corpus, Condition(filters), limit, sort, reverse, with_counts, warn)
 
     def search(
         self,
@@ -335,7 +335,7 @@ class Notebook:
         """Bring the vectors up to date. An interrupted call resumes where it stopped."""
         from loom_cli.search.meaning import embed_everything
 
-        return embed_everything(self._partition.source())
+        return embed_everything(self._partition.corpus())
 
     def run(
         self, run_id: str | None = None, *, home: str | None = None

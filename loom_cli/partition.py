@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from loom_cli.learning.run_logs import RunLogs
     from loom_cli.learning.tally import Tally
     from loom_cli.notes.parts import Lines
-    from loom_cli.search.source import Source
+    from loom_cli.search.corpus import Corpus
     from loom_cli.workspace.snapshot import Reading
 
 
@@ -115,12 +115,12 @@ class Partition:
 
         return Semantic(self.store, self.vectors, embedder, self.reporter)
 
-    def source(self) -> Source:
-        """This partition's notes, for one search or listing."""
-        from loom_cli.search.source import Source
+    def corpus(self) -> Corpus:
+        """This partition's notes and its sources', for one search or listing."""
+        from loom_cli.search.corpus import Corpus
 
         index, tally, warn = self.reading(), self.tally.view(), self.reporter.warn
-        return Source(self.store, index, tally, lambda: self.semantic, warn, self._add_personal_counts)
+        return Corpus(self.store, index, tally, lambda: self.semantic, warn, self._add_personal_counts)
 
     def _add_personal_counts(self, notes: Sequence[ListedNote | ReadNote]) -> None:
         """What the personal notebook's own records say of a note holds in every project."""

@@ -78,7 +78,7 @@ class BriefBuilder:
         check_count("limit", request.limit)
         self._request = request
         self._without = set(request.without)
-        self._source = partition.source()
+        self._corpus = partition.corpus()
         self._sensitivity = partition.config.sensitivity
         self._load: Callable[[str], NoteFile] = cache(partition.store.load)
         self._brief = Brief("", [], {}, [], [])
@@ -87,7 +87,7 @@ class BriefBuilder:
         #: The notes shown for the task or the files.
         self.matches: Matches = {}
         self.shown: list[ListedNote] = []
-        self.index = self._source.index
+        self.index = self._corpus.index
 
     @property
     def found_nothing(self) -> bool:
@@ -109,14 +109,14 @@ class BriefBuilder:
         about = self._about_the_files(most)
         if self.task and len(about) < most:
             wanted = self._wanted(most - len(about))
-            self._choice = tasks.fitting(self._source, self.task, wanted, self._sensitivity)
+            self._choice = tasks.fitting(self._corpus, self.task, wanted, self._sensitivity)
         pinned, questions, memories = (Part(name, "", 0) for name in ("pinned", "questions", "memories"))
         parts = [pinned, self._best_in_full("For this task"), questions, memories]
         return self._with_files(parts, [self._items.answer(note) for note in about])
 
     def for_errors(self, messages: Sequence[str]) -> Brief:
         """Only the few notes that quote one of these."""
-        self._choice = tasks.for_errors(self._source, messages, self._wanted(_STRICT_NOTES))
+        self._choice = tasks.for_errors(self._corpus, messages, self._wanted(_STRICT_NOTES))
         return self._laid_out([self._best_in_full("About this error")])
 
     def opening(self) -> Brief:
@@ -143,7 +143,7 @@ class BriefBuilder:
         brief.omitted = {part.name: part.omitted for part in parts}
         self.shown = [item.note for part in parts for item in part.items if item.shown and item.note]
         brief.notes = [note.slug for note in self.shown]
-        brief.skipped += self._source.skipped
+        brief.skipped += self._corpus.skipped
         brief.warnings = list(self._choice.warnings)
         shares = {match.note.slug: match.share for match in self._choice.shown}
         self.matches = {
@@ -170,7 +170,7 @@ class BriefBuilder:
         """Stale notes come last, but they do come: whoever is changing their code can best correct them."""
         notes = self._listed({"about": self._request.files}) if self._request.files else []
         if notes and self._request.strict:
-            touched = about_lines(self._source, self._request.files)
+            touched = about_lines(self._corpus, self._request.files)
             notes = [note for note in notes if note.slug in touched and not (note.disputes or note.outdated)]
         notes = sorted(notes, key=lambda note: (all(map(is_glob, note.about)), _doubtfulness(note)))[:most]
         self._without.update(note.slug for note in notes)
@@ -189,7 +189,7 @@ class BriefBuilder:
             asked = {note.slug for note in questions}
             most = limit or _NOTES
             wanted = self._wanted(most + min(len(asked), _NOTES), [note.slug for note in pinned])
-            self._choice = tasks.related(self._source, self.task, wanted)
+            self._choice = tasks.related(self._corpus, self.task, wanted)
             hits = [match for match in self._choice.shown if match.note.slug not in asked][:most]
             items = [self._items.answer(hit.note, hit.clues) for hit in hits]
             main = Part("notes", "\n## For this task\n", 0.45, items)
@@ -239,7 +239,7 @@ class BriefBuilder:
     def _all_passing(self, condition: Condition) -> list[ListedNote]:
         from loom_cli.search.listing import list_notes
 
-        return list_notes(self._source, condition, None).results
+        return list_notes(self._corpus, condition, None).results
 
     def _wanted(self, limit: int, without: Collection[str] = ()) -> tasks.Wanted:
         return tasks.Wanted(self._condition(), limit, {*without, *self._without})

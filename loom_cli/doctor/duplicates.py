@@ -41,21 +41,21 @@ def similar_notes(
         note = partition.load(name)
         slug, title, body = note.slug, note.title, note.prose
         question = note.header.text("parent_slug")
-    source = partition.source()
-    condition = narrowed(source, condition)
-    notes = source.index.read(
+    corpus = partition.corpus()
+    condition = narrowed(corpus, condition)
+    notes = corpus.index.read(
         lambda db: nearest(db, title, body, condition, limit or USUAL_LIMIT, slug, question)
     )
-    complete(notes, source)
-    return Listing(notes, source.skipped)
+    complete(notes, corpus)
+    return Listing(notes, corpus.skipped)
 
 
 def copy_groups(partition: Partition, condition: Condition, limit: int | None) -> Listing[CopyGroup]:
     from loom_cli.search.copies import near_copies
 
     check_count("limit", limit)
-    source = partition.source()
-    condition = narrowed(source, condition)
-    groups = source.index.read(lambda db: near_copies(db, condition))[:limit]
-    complete([note for group in groups for note in group], source)
-    return Listing(list(map(CopyGroup, groups)), source.skipped)
+    corpus = partition.corpus()
+    condition = narrowed(corpus, condition)
+    groups = corpus.index.read(lambda db: near_copies(db, condition))[:limit]
+    complete([note for group in groups for note in group], corpus)
+    return Listing(list(map(CopyGroup, groups)), corpus.skipped)

@@ -92,9 +92,9 @@ def connect(partition: Partition, request: Request, dry_run: bool) -> Connection
             partition.backend
         )  # The hooks are about to, and this is committed with their settings.
         # Build the caches now, since a hook would not have the time.
-        source = partition.source()
-        source.index.read(lambda _: None)
-        source.tally.totals([""])
+        corpus = partition.corpus()
+        corpus.index.read(lambda _: None)
+        corpus.tally.totals([""])
     return connection
 
 

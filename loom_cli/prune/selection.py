@@ -254,4 +254,4 @@ def _passing_the_filters(partition: Partition, policy: Policy) -> set[str] | Non
     """None if there are no filters."""
     if policy.condition is None:
         return None
-    return {note.slug for note in list_notes(partition.source(), policy.condition, None)}
+    return {note.slug for note in list_notes(partition.corpus(), policy.condition, None)}

@@ -9,7 +9,7 @@ from loom_cli.search.request import SearchRequest
 
 
 def logged_search(partition: Partition, request: SearchRequest) -> SearchResults:
-    searched = search(partition.source(), request)
+    searched = search(partition.corpus(), request)
     current.log_search(partition, request.query.text, searched.matches)
     if searched.is_miss:
         current.log_miss(partition, request.query.text)

@@ -16,8 +16,8 @@ from loom_cli.notes.labels import label_key
 from loom_cli.notes.model import ListedNote
 from loom_cli.partition import Partition
 from loom_cli.results import Result, Skipped, check_count
+from loom_cli.search.corpus import Corpus
 from loom_cli.search.listing import list_notes
-from loom_cli.search.source import Source
 from loom_cli.search.tasks import Wanted, fitting
 
 _Z_95 = 1.96
@@ -109,11 +109,11 @@ class Stats(Result):
 def gather_stats(partition: Partition, limit: int, since: times.Since | None) -> Stats:
     check_count("limit", limit)
     start = "" if since is None else times.parse_since(since)
-    source = partition.source()
-    notes = list_notes(source, Condition({}, with_sources=True), None)
+    corpus = partition.corpus()
+    notes = list_notes(corpus, Condition({}, with_sources=True), None)
     if start:
-        _count_only_since(notes, source.tally.counts_since(start))
-    outcomes = source.tally.outcomes(start)
+        _count_only_since(notes, corpus.tally.counts_since(start))
+    outcomes = corpus.tally.outcomes(start)
     judged = [(day, success, used, count) for day, success, used, count in outcomes if success is not None]
     overall, with_notes, without = (
         rate_of((success, count) for _, success, used, count in judged if used in wanted)
@@ -139,7 +139,7 @@ def gather_stats(partition: Partition, limit: int, since: times.Since | None) ->
     read = sorted(
         (note for note in notes if note.cited_count), key=lambda note: (margin(note), note.cited_count)
     )
-    met = source.tally.met_without_citation(start)
+    met = corpus.tally.met_without_citation(start)
     unread = [
         note
         for note in reversed(notes.results)
@@ -147,8 +147,8 @@ def gather_stats(partition: Partition, limit: int, since: times.Since | None) ->
         and met.isdisjoint(note_keys(note.id, note.slug))
     ]
     pending = sum(count for _, success, _, count in outcomes if success is None)
-    misses = source.tally.missed(_RUNS_WITH_MISSES) + logged_misses(partition.backend)
-    hook_runs, shown_runs, chars, most_chars = source.tally.hook_use(start)
+    misses = corpus.tally.missed(_RUNS_WITH_MISSES) + logged_misses(partition.backend)
+    hook_runs, shown_runs, chars, most_chars = corpus.tally.hook_use(start)
     return Stats(
         sum(not note.source for note in notes),
         overall.runs,
@@ -164,8 +164,8 @@ def gather_stats(partition: Partition, limit: int, since: times.Since | None) ->
         with_notes,
         without,
         _conclusion(with_notes, without),
-        _still_missing(source, [(at, query) for at, query in misses if at >= start], limit),
-        _holdout(rate_of(source.tally.trial(False, start)), rate_of(source.tally.trial(True, start))),
+        _still_missing(corpus, [(at, query) for at, query in misses if at >= start], limit),
+        _holdout(rate_of(corpus.tally.trial(False, start)), rate_of(corpus.tally.trial(True, start))),
         HookCost(hook_runs, shown_runs, round(chars / hook_runs), most_chars) if hook_runs else None,
     )
 
@@ -235,7 +235,7 @@ def _holdout(shown: Rate, held_out: Rate) -> Holdout | None:
     return Holdout(shown, held_out, conclusion)
 
 
-def _still_missing(source: Source, searches: list[tuple[str, str]], limit: int) -> list[Miss]:
+def _still_missing(corpus: Corpus, searches: list[tuple[str, str]], limit: int) -> list[Miss]:
     """The most frequent first, without those that a note has been written for since."""
     misses: dict[str, Miss] = {}
     for at, query in sorted(searches):
@@ -245,7 +245,7 @@ def _still_missing(source: Source, searches: list[tuple[str, str]], limit: int) 
 
     def is_still_missing(miss: Miss) -> bool:
         asked = miss.query[:1000].encode(errors="replace").decode()
-        return not fitting(source, asked, Wanted(Condition({}, with_sources=True), 1), "normal", "bm25").shown
+        return not fitting(corpus, asked, Wanted(Condition({}, with_sources=True), 1), "normal", "bm25").shown
 
     ranked = sorted(misses.values(), key=lambda miss: (miss.count, miss.last_at), reverse=True)
     return list(islice(filter(is_still_missing, ranked[: limit + 100]), min(limit, len(ranked))))

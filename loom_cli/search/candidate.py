@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from loom_cli.learning.tally_view import LessonName
 from loom_cli.notes.model import ListedNote
+from loom_cli.search.corpus import Corpus
 from loom_cli.search.request import Explanation
-from loom_cli.search.source import Source
 
 
 class Candidate(NamedTuple):
     """A note that may be a hit, with where it holds the query's terms."""
 
-    source: Source
+    corpus: Corpus
     note: ListedNote
     #: Of its title and prose.
     digest: str

@@ -8,9 +8,9 @@ from itertools import accumulate, islice
 
 from loom_cli.index.catalogue import listed
 from loom_cli.search.candidate import Candidate, NearMiss
+from loom_cli.search.corpus import Corpus
 from loom_cli.search.keyword import LONG_QUERY_B, TITLE_WEIGHT, B
 from loom_cli.search.request import SearchRequest
-from loom_cli.search.source import Source
 from loom_cli.search.terms import Terms
 from loom_cli.text.analyser import fts_any
 from loom_cli.workspace.cache import Database, from_blob, to_blob
@@ -85,7 +85,7 @@ def rows_named(db: Database, request: SearchRequest, slugs: Iterable[str], keys:
 
 
 def load_candidates(
-    db: Database, source: Source, request: SearchRequest, terms: Terms, rowids: Iterable[int]
+    db: Database, corpus: Corpus, request: SearchRequest, terms: Terms, rowids: Iterable[int]
 ) -> list[Candidate]:
     sql = (
         "SELECT summary, digest, length, language, title, labels, body FROM notes, languages, words "
@@ -101,7 +101,7 @@ def load_candidates(
         counts, named, places = _locate_terms(texts, forms)
         found.append(
             Candidate(
-                source=source,
+                corpus=corpus,
                 note=listed(summary),
                 digest=digest,
                 language=language,

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from loom_cli.results import check_count
 from loom_cli.search import candidates, keyword, meaning
 from loom_cli.search.candidate import Candidate, Clues, Recalled, Scored, Taught
+from loom_cli.search.corpus import Corpus
 from loom_cli.search.narrowing import narrowed
 from loom_cli.search.request import SearchRequest
-from loom_cli.search.source import Source
 from loom_cli.search.terms import Terms, weigh_terms
 from loom_cli.workspace.cache import Database
 
@@ -46,21 +46,21 @@ class Found(NamedTuple):
         )
 
 
-def find(source: Source, request: SearchRequest) -> Found:
+def find(corpus: Corpus, request: SearchRequest) -> Found:
     check_count("limit", request.limit, optional=False)
-    request = request._replace(condition=narrowed(source, request.condition))
-    compared = meaning.compare_query(source, request)
+    request = request._replace(condition=narrowed(corpus, request.condition))
+    compared = meaning.compare_query(corpus, request)
     recalled = Recalled()
     if request.boost:
         from loom_cli.search import learned
 
         # Under a deadline the index goes first, since a search can do without the tally.
-        source.index.read(lambda _: None)
-        recalled = learned.recall(source, request, compared.similar)
-    terms, retrieved = source.index.read(lambda db: _retrieve(db, source, request, compared, recalled))
+        corpus.index.read(lambda _: None)
+        recalled = learned.recall(corpus, request, compared.similar)
+    terms, retrieved = corpus.index.read(lambda db: _retrieve(db, corpus, request, compared, recalled))
     taught = [Taught()] * len(retrieved)
     if request.boost:
-        taught = learned.taught_about(source, retrieved, recalled, terms.weights, compared.similar)
+        taught = learned.taught_about(corpus, retrieved, recalled, terms.weights, compared.similar)
     scored = [
         Scored(one, lessons, keyword.score_words(one, lessons, terms.weights))
         for one, lessons in zip(retrieved, taught, strict=True)
@@ -71,7 +71,7 @@ def find(source: Source, request: SearchRequest) -> Found:
 
 
 def _retrieve(
-    db: Database, source: Source, request: SearchRequest, compared: meaning.Meaning, recalled: Recalled
+    db: Database, corpus: Corpus, request: SearchRequest, compared: meaning.Meaning, recalled: Recalled
 ) -> tuple[Terms, list[Candidate]]:
     terms = weigh_terms(db, request, recalled.terms)
     rowids, near_misses = candidates.best_by_text(db, request, terms)
@@ -80,6 +80,6 @@ def _retrieve(
     if near_misses:
         from loom_cli.search.learned import boosted_into_reach
 
-        keys += boosted_into_reach(source, near_misses, request.limit)
+        keys += boosted_into_reach(corpus, near_misses, request.limit)
     rowids |= candidates.rows_named(db, request, slugs, keys)
-    return terms, candidates.load_candidates(db, source, request, terms, rowids)
+    return terms, candidates.load_candidates(db, corpus, request, terms, rowids)

@@ -10,10 +10,10 @@ from loom_cli.notes.model import ListedNote
 from loom_cli.results import Listing
 from loom_cli.search import ranking, spelling
 from loom_cli.search.candidate import Candidate
+from loom_cli.search.corpus import Corpus
 from loom_cli.search.engine import Found, find
 from loom_cli.search.request import Explanation, SearchRequest
 from loom_cli.search.snippets import Excerpt, excerpt
-from loom_cli.search.source import Source
 
 
 class Hit(ListedNote):
@@ -48,24 +48,24 @@ class Searched(NamedTuple):
     is_miss: bool
 
 
-def search(source: Source, request: SearchRequest) -> Searched:
-    found = find(source, request)
+def search(corpus: Corpus, request: SearchRequest) -> Searched:
+    found = find(corpus, request)
     best = ranking.best_of(found.scored, request.query, found.terms, found.meaning.mode, request.limit)
     if not request.boost:  # With it, every candidate has its counts already.
-        source.add_counts([one.note for one in best])
+        corpus.add_counts([one.note for one in best])
     results = SearchResults(mode=found.meaning.mode, warnings=list(found.meaning.warnings))
     for one in best:
         shown = _excerpt(found, one.candidate)
         why = one.parts if request.explain else None
         results.results.append(Hit(**vars(one.note), score=one.parts.score, **shown._asdict(), explain=why))
         results.searched_instead = _guessed_words(found, one.candidate, shown) | results.searched_instead
-    results.skipped = source.skipped
+    results.skipped = corpus.skipped
     return Searched(results, ranking.matches_of(best), found.is_miss)
 
 
 def _excerpt(found: Found, one: Candidate) -> Excerpt:
     try:
-        note = one.source.store.load(one.note.slug).as_prose()
+        note = one.corpus.store.load(one.note.slug).as_prose()
     except LoomError:
         return Excerpt(1, one.note.lede, one.note.lede)  # It went away a moment ago.
     return excerpt(note, *found.clues(one))

@@ -18,9 +18,9 @@ from loom_cli.learning.versions import is_same, still_said
 from loom_cli.notes.counts import note_keys
 from loom_cli.notes.moves import Moves
 from loom_cli.search.candidate import Candidate, NearMiss, Recalled, Taught
+from loom_cli.search.corpus import Corpus
 from loom_cli.search.keyword import K1, saturate
 from loom_cli.search.request import SearchRequest
-from loom_cli.search.source import Source
 
 if TYPE_CHECKING:
     from loom_cli.embedding.similarity import Similarities
@@ -41,36 +41,36 @@ LEAST_WEIGHT = 0.02
 _MOST_TERMS = 100
 
 
-def recall(source: Source, request: SearchRequest, similar: Similarities | None) -> Recalled:
+def recall(corpus: Corpus, request: SearchRequest, similar: Similarities | None) -> Recalled:
     wanted = min(request.limit, 2**31) * 2 + 10
-    terms = source.tally.taught(request.query.terms[:_MOST_TERMS])
+    terms = corpus.tally.taught(request.query.terms[:_MOST_TERMS])
     likeness: dict[str, float] = defaultdict(float)
     for lessons in terms.values():
         for (key, _), weight in lessons.items():
             likeness[key] += saturate(weight, K1) / len(lessons) ** 0.25
     cosines: Mapping[LessonName, float] = {}
-    if similar and source.semantic:
+    if similar and corpus.semantic:
         with suppress(EmbedderError):  # It has just embedded the query, and the next search tries again.
-            digests = source.tally.query_digests()
-            cosines = source.semantic.lesson_vectors.compare(similar.query, digests, source.tally.queries)
+            digests = corpus.tally.query_digests()
+            cosines = corpus.semantic.lesson_vectors.compare(similar.query, digests, corpus.tally.queries)
     keys = nlargest(wanted, likeness, key=likeness.__getitem__)
     keys += [key for key, _ in nlargest(wanted, cosines, key=cosines.__getitem__)]
-    predecessors = _predecessors(source) if keys else {}
+    predecessors = _predecessors(corpus) if keys else {}
     successors = [slug for slug, earlier in predecessors.items() if not set(earlier).isdisjoint(keys)]
     return Recalled(terms, cosines, keys, successors, predecessors)
 
 
-def _predecessors(source: Source) -> dict[str, list[str]]:
+def _predecessors(corpus: Corpus) -> dict[str, list[str]]:
     """Follows each chain of `supersede` and `mv` to its last note."""
-    superseded = successions(source.index)
+    superseded = successions(corpus.index)
     if not superseded:
         return {}
-    moves, found = Moves(source.store.backend), dict[str, list[str]]()
+    moves, found = Moves(corpus.store.backend), dict[str, list[str]]()
     for key, heir in superseded.values():
         passed = set()
         while heir not in passed:
             passed.add(heir)
-            heir = heir if source.store.exists(heir) else moves.destination(heir) or heir
+            heir = heir if corpus.store.exists(heir) else moves.destination(heir) or heir
             heir = superseded[heir][1] if heir in superseded else heir
         found.setdefault(heir, []).append(key)
     return found
@@ -87,9 +87,9 @@ def _boost(rate: float) -> float:
     return 1 + (MOST_GAIN if rate > 0.5 else MOST_LOSS) * (2 * rate - 1)
 
 
-def boosted_into_reach(source: Source, near: Sequence[NearMiss], limit: int) -> list[str]:
+def boosted_into_reach(corpus: Corpus, near: Sequence[NearMiss], limit: int) -> list[str]:
     """The keys of the near misses whose track record could bring them within the limit."""
-    lessons = source.tally.lessons(one.key for one in near)
+    lessons = corpus.tally.lessons(one.key for one in near)
     lifted: dict[str, float] = {}
     for key, score, cited, successes in near:
         own = lessons.get(key, ())
@@ -100,7 +100,7 @@ def boosted_into_reach(source: Source, near: Sequence[NearMiss], limit: int) -> 
 
 
 def taught_about(
-    source: Source,
+    corpus: Corpus,
     candidates: Sequence[Candidate],
     recalled: Recalled,
     terms: Iterable[str],
@@ -110,9 +110,9 @@ def taught_about(
     now, taught_terms = times.now(), {term: recalled.terms[term] for term in terms if term in recalled.terms}
     keys = [note_keys(one.note.id, one.note.slug) for one in candidates]
     inherited = [recalled.predecessors.get(one.note.slug, []) for one in candidates]
-    lessons = source.tally.lessons(key for some in keys + inherited for key in some)
+    lessons = corpus.tally.lessons(key for some in keys + inherited for key in some)
     in_headers = [(one.note.cited_count, one.note.success_count) for one in candidates]
-    source.add_counts([one.note for one in candidates])
+    corpus.add_counts([one.note for one in candidates])
 
     def lessons_of(keys: list[str]) -> dict[LessonName, Learned]:
         return {(key, lesson.version): lesson for key in keys for lesson in lessons.get(key, ())}
@@ -140,7 +140,7 @@ def _still_about(one: Candidate, lessons: dict[LessonName, Learned]) -> dict[Les
     gone = {version for _, version in lessons if not is_same(version, one.digest)}
     if gone:
         with suppress(LoomError):
-            gone -= still_said(one.source.store.load(one.note.slug), gone)
+            gone -= still_said(one.corpus.store.load(one.note.slug), gone)
     return {name: lesson for name, lesson in lessons.items() if lesson.version not in gone}
 
 

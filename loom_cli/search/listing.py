@@ -10,8 +10,8 @@ from loom_cli.index.catalogue import all_listed
 from loom_cli.index.filters import Condition
 from loom_cli.notes.model import ListedNote
 from loom_cli.results import Listing, Skipped
+from loom_cli.search.corpus import Corpus
 from loom_cli.search.narrowing import narrowed
-from loom_cli.search.source import Source
 from loom_cli.workspace.cache import Database
 
 _NOTES_AT_A_TIME = 2500
@@ -23,8 +23,8 @@ class NoteStream:
     No lock is held between batches, so a note that is deleted meanwhile is left out.
     """
 
-    def __init__(self, source: Source, slugs: list[bytes], with_counts: bool) -> None:
-        self._source = source
+    def __init__(self, corpus: Corpus, slugs: list[bytes], with_counts: bool) -> None:
+        self._corpus = corpus
         self._slugs = slugs
         self._with_counts = with_counts
 
@@ -38,10 +38,10 @@ class NoteStream:
         """Each note with this stream's own copy of its slug, which a caller can keep at no cost in memory."""
         done = 0
         while done < len(self._slugs):
-            count, slugs, notes = self._source.index.read(partial(self._batch, done))
+            count, slugs, notes = self._corpus.index.read(partial(self._batch, done))
             if self._with_counts:
-                self._source.add_counts(notes)
-            self._source.add_staleness(notes)
+                self._corpus.add_counts(notes)
+            self._corpus.add_staleness(notes)
             yield from zip(slugs, notes, strict=True)
             done += count
             notes.clear()
@@ -57,25 +57,25 @@ class NoteStream:
     @property
     def skipped(self) -> list[Skipped]:
         """The files that had to be passed over. The list is complete only after iterating."""
-        return self._source.skipped
+        return self._corpus.skipped
 
     def whole(self) -> Listing[ListedNote]:
         return Listing(list(self), self.skipped)
 
 
-def newest_first(source: Source, condition: Condition, limit: int | None) -> list[bytes]:
-    condition = narrowed(source, condition)
+def newest_first(corpus: Corpus, condition: Condition, limit: int | None) -> list[bytes]:
+    condition = narrowed(corpus, condition)
     sql = f"SELECT slug FROM notes WHERE {condition.sql} ORDER BY changed_at DESC, slug LIMIT ?"
     values = [*condition.values, -1 if limit is None else min(limit, 2**62)]
-    return source.index.read(lambda db: [slug for (slug,) in db.execute(sql, values)])
+    return corpus.index.read(lambda db: [slug for (slug,) in db.execute(sql, values)])
 
 
-def list_notes(source: Source, condition: Condition, limit: int | None) -> Listing[ListedNote]:
+def list_notes(corpus: Corpus, condition: Condition, limit: int | None) -> Listing[ListedNote]:
     """The notes that pass the filters, newest first."""
-    return NoteStream(source, newest_first(source, condition, limit), True).whole()
+    return NoteStream(corpus, newest_first(corpus, condition, limit), True).whole()
 
 
-def complete(notes: Sequence[ListedNote], source: Source) -> None:
+def complete(notes: Sequence[ListedNote], corpus: Corpus) -> None:
     """Give notes from the index their counts, disputes and staleness."""
-    source.add_counts(notes)
-    source.add_staleness(notes)
+    corpus.add_counts(notes)
+    corpus.add_staleness(notes)

@@ -11,8 +11,8 @@ from loom_cli.hints import Option, hint
 from loom_cli.index.catalogue import text_digests
 from loom_cli.index.filters import Condition
 from loom_cli.search.candidate import Scored
+from loom_cli.search.corpus import Corpus
 from loom_cli.search.request import MODES, SearchRequest
-from loom_cli.search.source import Source
 
 if TYPE_CHECKING:
     from loom_cli.embedding.semantic import EmbedResult
@@ -31,16 +31,16 @@ class Meaning(NamedTuple):
     warnings: Sequence[str] = ()
 
 
-def compare_query(source: Source, request: SearchRequest) -> Meaning:
+def compare_query(corpus: Corpus, request: SearchRequest) -> Meaning:
     if request.mode == "bm25":
         return Meaning("bm25")
-    mode = _chosen_mode(request.mode, has_embedder=source.semantic is not None)
-    if source.semantic is None or not request.query.text.strip():
+    mode = _chosen_mode(request.mode, has_embedder=corpus.semantic is not None)
+    if corpus.semantic is None or not request.query.text.strip():
         return Meaning(mode)
     warnings: list[str] = []
     try:
-        digests = text_digests(source.index, request.condition)
-        return Meaning(mode, source.semantic.compare(request.query.text, digests, warnings), warnings)
+        digests = text_digests(corpus.index, request.condition)
+        return Meaning(mode, corpus.semantic.compare(request.query.text, digests, warnings), warnings)
     except EmbedderError as error:
         return Meaning("bm25", None, [*warnings, "Searched by keywords only. " + str(error)])
 
@@ -90,11 +90,11 @@ def with_meaning(scored: Sequence[Scored], meaning: Meaning, query_weight: float
     return list(map(fused, scored, cosines))
 
 
-def embed_everything(source: Source) -> EmbedResult:
+def embed_everything(corpus: Corpus) -> EmbedResult:
     """Bring the vectors of all notes, and of their learned queries, up to date."""
-    if source.semantic is None:
+    if corpus.semantic is None:
         raise InvalidInputError("No embedder is set." + hint(" Set {}, or openai:MODEL.", LOCAL_EMBEDDER))
-    digests = text_digests(source.index, Condition({"include_archived": True}, with_sources=True))
-    result = source.semantic.embed_all(digests, source.index.skipped)
-    source.semantic.embed_learned(source.tally.query_digests(), source.tally.queries)
+    digests = text_digests(corpus.index, Condition({"include_archived": True}, with_sources=True))
+    result = corpus.semantic.embed_all(digests, corpus.index.skipped)
+    corpus.semantic.embed_learned(corpus.tally.query_digests(), corpus.tally.queries)
     return result

@@ -27,8 +27,8 @@ def best_of(scored: Sequence[Scored], query: Query, terms: Terms, mode: str, lim
     while True:
         leaders = in_order(scored, query, terms, mode)[:limit]
         unchecked = [one for one in leaders if one.note.about and one.note.slug not in checked]
-        for source in {one.candidate.source for one in unchecked}:
-            source.add_staleness([one.note for one in unchecked if one.candidate.source == source])
+        for corpus in {one.candidate.corpus for one in unchecked}:
+            corpus.add_staleness([one.note for one in unchecked if one.candidate.corpus == corpus])
         checked.update(one.note.slug for one in unchecked)
         stale = {one.note.slug for one in unchecked if one.note.stale}
         if not stale:

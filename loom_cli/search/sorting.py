@@ -11,8 +11,8 @@ from loom_cli.index.filters import Condition, flatten
 from loom_cli.notes.labels import clean_label, label_key
 from loom_cli.notes.model import ListedNote
 from loom_cli.results import Listing, Result
+from loom_cli.search.corpus import Corpus
 from loom_cli.search.listing import NoteStream, newest_first
-from loom_cli.search.source import Source
 
 _OTHER_NAMES = {"created": "created_at", "updated": "changed_at", "changed": "changed_at", "name": "slug"}
 
@@ -41,7 +41,7 @@ def values_of(note: ListedNote, key: str) -> list[str]:
 
 
 def stream_in_order(
-    source: Source,
+    corpus: Corpus,
     condition: Condition,
     limit: int | None,
     sort: str | None,
@@ -51,10 +51,10 @@ def stream_in_order(
 ) -> NoteStream:
     """The notes that pass the filters: by the key `sort`, or else the newest first."""
     if sort is None and not reverse:
-        return NoteStream(source, newest_first(source, condition, limit), with_counts)
-    every = NoteStream(source, newest_first(source, condition, None), with_counts=sort is not None)
+        return NoteStream(corpus, newest_first(corpus, condition, limit), with_counts)
+    every = NoteStream(corpus, newest_first(corpus, condition, None), with_counts=sort is not None)
     slugs = sorted_slugs(every, "-changed_at" if sort is None else sort, reverse, warn)
-    return NoteStream(source, slugs[:limit], with_counts)
+    return NoteStream(corpus, slugs[:limit], with_counts)
 
 
 def sorted_slugs(notes: NoteStream, sort: str, reverse: bool, warn: Callable[[str], None]) -> list[bytes]:

@@ -11,11 +11,11 @@ from loom_cli.index.filters import Condition
 from loom_cli.notes.model import ListedNote
 from loom_cli.search import fit, ranking
 from loom_cli.search.candidate import Clues, Scored
+from loom_cli.search.corpus import Corpus
 from loom_cli.search.engine import Found, find
 from loom_cli.search.narrowing import narrowed
 from loom_cli.search.query import Query, parse_query
 from loom_cli.search.request import SearchRequest
-from loom_cli.search.source import Source
 from loom_cli.text import failures, prompts
 from loom_cli.text.analyser import analyse, query_terms
 from loom_cli.text.ends import ends_of
@@ -73,27 +73,27 @@ class Wanted(NamedTuple):
     without: Container[str] = ()
 
 
-def for_errors(source: Source, messages: Sequence[str], wanted: Wanted) -> Choice:
+def for_errors(corpus: Corpus, messages: Sequence[str], wanted: Wanted) -> Choice:
     """The notes that quote one of these."""
-    return Choice(_cut(_quoting(source, messages, wanted.condition), wanted))
+    return Choice(_cut(_quoting(corpus, messages, wanted.condition), wanted))
 
 
-def fitting(source: Source, task: str, wanted: Wanted, sensitivity: str, mode: str = "auto") -> Choice:
+def fitting(corpus: Corpus, task: str, wanted: Wanted, sensitivity: str, mode: str = "auto") -> Choice:
     """Only the notes that plainly fit the task, which is often none."""
     if prompts.only_steers(task):
         return Choice()
     # A quotation counts for no more than its words.
     queries = [query._replace(phrases=[], identifiers=[]) for query in _queries(weighed_part(task))]
     requests = [SearchRequest(query, wanted.condition, "bm25", 1, True, is_strict=True) for query in queries]
-    found = [find(source, request) for request in requests]
+    found = [find(corpus, request) for request in requests]
     least = fit.least_fit(found[0].terms, sensitivity)
     weighed = _weighed(found)
-    quoting = _quoting(source, failures.labelled_errors(task), wanted.condition)
-    if mode == "auto" and not quoting and _model_could_matter(found, weighed, least) and source.semantic:
-        found = [find(source, request._replace(mode=mode)) for request in requests]
+    quoting = _quoting(corpus, failures.labelled_errors(task), wanted.condition)
+    if mode == "auto" and not quoting and _model_could_matter(found, weighed, least) and corpus.semantic:
+        found = [find(corpus, request._replace(mode=mode)) for request in requests]
         weighed = _weighed(found)
     judged = _fresh_first(
-        source, _judged(weighed, least, max(BELOW_BEST * math.sqrt(len(queries[0].terms)), LEAST_GAP))
+        corpus, _judged(weighed, least, max(BELOW_BEST * math.sqrt(len(queries[0].terms)), LEAST_GAP))
     )
     warnings = list(dict.fromkeys(warning for one in found for warning in one.meaning.warnings))
     return Choice(_cut(quoting + judged, wanted), least, found[0].is_miss and not quoting, warnings)
@@ -104,15 +104,15 @@ def weighed_part(task: str) -> str:
     return ends_of(task, _HEAD_CHARS, _TAIL_CHARS)
 
 
-def related(source: Source, task: str, wanted: Wanted) -> Choice:
+def related(corpus: Corpus, task: str, wanted: Wanted) -> Choice:
     """The best hits of a search for the task, less the weak ones."""
     found = [
-        find(source, SearchRequest(one, wanted.condition, "auto", wanted.limit, True))
+        find(corpus, SearchRequest(one, wanted.condition, "auto", wanted.limit, True))
         for one in _queries(task)
     ]
     whole, *ends = (_not_weak(one, wanted) for one in found)
     in_turns = [match for turn in zip_longest(*ends[:1], whole, *ends[1:]) for match in turn if match]
-    quoting = _quoting(source, failures.labelled_errors(task), wanted.condition)
+    quoting = _quoting(corpus, failures.labelled_errors(task), wanted.condition)
     matches = [match._replace(refusal=None) for match in quoting] + in_turns
     return Choice(_cut(matches, wanted), None, found[0].is_miss, found[0].meaning.warnings)
 
@@ -196,22 +196,22 @@ def _judged(weighed: Sequence[Match], least: float, gap: float) -> list[Match]:
     return list(map(judged, weighed))
 
 
-def _fresh_first(source: Source, matches: Sequence[Match]) -> list[Match]:
+def _fresh_first(corpus: Corpus, matches: Sequence[Match]) -> list[Match]:
     """A stale note loses its place to one that fits nearly as well, and is still shown."""
-    source.add_staleness([match.note for match in matches if match.refusal is None])
+    corpus.add_staleness([match.note for match in matches if match.refusal is None])
     loss = fit.TRACK_RECORD * math.log(ranking.STALE)
     return sorted(matches, key=lambda match: _total(match) + loss * match.note.stale, reverse=True)
 
 
-def _quoting(source: Source, messages: Sequence[str], condition: Condition) -> list[Match]:
+def _quoting(corpus: Corpus, messages: Sequence[str], condition: Condition) -> list[Match]:
     if not messages:
         return []
     from loom_cli.search.quotes import quoting
 
-    condition = narrowed(source, condition)
-    quotes = source.index.read(lambda db: quoting(db, messages, condition))
-    source.add_counts([quote.note for quote in quotes])
-    source.add_staleness([quote.note for quote in quotes])
+    condition = narrowed(corpus, condition)
+    quotes = corpus.index.read(lambda db: quoting(db, messages, condition))
+    corpus.add_counts([quote.note for quote in quotes])
+    corpus.add_staleness([quote.note for quote in quotes])
     matches = []
     for note, language, message in sorted(quotes, key=lambda one: (one.note.stale, one.note.margin < 0)):
         clues = Clues(dict.fromkeys(analyse(message, language).split(), 1.0), None, language)

@@ -167,7 +167,7 @@ def _output(text: str) -> None:
     failures.shows_failure(text)
     summaries.has_passed(text, has_end=True)
     messages = failures.error_messages(text)
-    notebook._partition.source().index.read(lambda db: quoting(db, messages, Condition({})))
+    notebook._partition.corpus().index.read(lambda db: quoting(db, messages, Condition({})))
     prompts.only_steers(prompts.typed_part(text))
 
 

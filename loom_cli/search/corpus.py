@@ -1,4 +1,4 @@
-"""A source: one set of notes, with all that a search or a listing needs to know of them."""
+"""A corpus: the notes that a search or a listing reads, with all that it needs to know of them."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from loom_cli.embedding.semantic import Semantic
 
 
-class Source:
+class Corpus:
     """It serves one operation, for which its caches are refreshed once."""
 
     def __init__(
