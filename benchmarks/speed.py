@@ -215,7 +215,7 @@ class Benchmark:
 
         start, title = event("SessionStart", "fresh"), self.corpus[1].title or self.query
         log = "\n".join(document.text for document in self.corpus[:40])
-        shell = {"tool_name": "Bash", "tool_input": {"command": "git status --short | head"}}
+        shell = {"tool_name": "Bash", "tool_input": {"command": "git status | head"}, "tool_response": {}}
         read = {"tool_name": "Read", "tool_input": {"file_path": "src/app.py"}}
         passed = {"stdout": "tests/test_errors.py ....\n4 passed in 0.12s"}
         piped = {**shell, "tool_input": {"command": "pytest | tail"}, "tool_response": passed}

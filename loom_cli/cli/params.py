@@ -93,7 +93,7 @@ About = Annotated[
     option(
         "--about",
         "FILE",
-        "Tie it to PATH or PATH:FIRST-LAST, and it is stale once that changes; or to a folder or glob. Repeatable.",
+        "Tie it to PATH, PATH:FIRST-LAST, a folder or a glob. Repeatable. A changed file makes it stale.",
     ),
 ]
 Force = Annotated[
