@@ -77,7 +77,7 @@ complete -c loom -n '__loom_at 0' -a mcp -d 'Serve the notebook to an MCP client
 complete -c loom -n '__loom_at 0' -a sync -d 'Commit the notebook, merge what others pushed, and push.'
 complete -c loom -n '__loom_at 0' -a git -d 'Prepare a clone for merging notebooks with plain git.'
 complete -c loom -n '__loom_at 0' -a export -d 'Write the whole notebook as JSON Lines.'
-complete -c loom -n '__loom_at 0' -a import -d 'Take in an export or a loomflow workspace.'
+complete -c loom -n '__loom_at 0' -a import -d 'Take in an export, or copy another tool\'s notes.'
 complete -c loom -n '__loom_at 0' -l root -r -f -a '(__fish_complete_directories)' -d 'The notebook\'s folder (LOOM_ROOT). Default: the nearest one.'
 complete -c loom -n '__loom_at 0' -l personal -d 'Work in your own notebook, which every project sees.'
 complete -c loom -n '__loom_at 0' -l author -r -f -d 'Who is writing (LOOM_AUTHOR). Default: the login name.'

@@ -652,7 +652,7 @@ class Notebook:
         return export_to(self._partition, target)
 
     def import_(self, source: PathOrStream, *, dry_run: bool = False) -> loom_cli.ImportResult:
-        """Take in an export, or the folder of a loomflow workspace. Nothing is overwritten."""
+        """Take in an export, a loomflow workspace, or another tool's notes. Nothing is overwritten."""
         from loom_cli.transfer.streams import import_from
 
         return import_from(self._partition, source, dry_run)

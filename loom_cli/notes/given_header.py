@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from loom_cli.errors import InvalidInputError
 from loom_cli.hints import Option, hint
@@ -57,17 +57,19 @@ def _other_keys(header: Header, source: str) -> dict[str, NewValue]:
     if not header.fields and not header.faults:
         return {}
     _check(header)
-    quoted = set(re.findall(r"""(?<=["'])[\w:.-]++(?=["'])""", source))
-    others: dict[str, NewValue] = {
-        key: _on_one_line(value, quoted)
-        for key, value in header.values.items()
-        if key.lower() not in OWN_KEYS
-    }
+    properties = {key: value for key, value in header.values.items() if key.lower() not in OWN_KEYS}
+    others = as_new_values(properties, source)
     _check(parse_yaml(render_fields(others)))  # Check the limits again, with aliases expanded.
     for key in ("kind", "namespace"):
         if isinstance(header.get(key), list | dict):
             raise InvalidInputError(f"The front matter's `{key}` is not a single value. Give it one.")
     return others
+
+
+def as_new_values(values: Mapping[str, Value], source: str) -> dict[str, NewValue]:
+    """Values as they were read, ready to be written. What the header's `source` has in quotes stays text."""
+    quoted = set(re.findall(r"""(?<=["'])[\w:.-]++(?=["'])""", source))
+    return {key: _on_one_line(value, quoted) for key, value in values.items()}
 
 
 def _split(text: str) -> tuple[Header, str]:

@@ -25,6 +25,8 @@ OWN_KEYS = frozenset({
     "superseded_by", "answered", "answered_by", "parent_slug", "cited_count", "success_count", *TIME_KEYS,
     "forced_by", "forced_at", "wording_digest", "body_end",
 })  # fmt: skip
+#: In a copy of another tool's note, the key of the original's digest.
+IMPORTED_DIGEST = "imported_digest"
 
 # The keys under which editors and site generators record the last change.
 _CHANGE_KEYS = frozenset({
@@ -340,6 +342,9 @@ class NoteFile(Document):
 
     @property
     def outdated(self) -> str | None:
+        status = self.header.text("status") or ""
+        if status.lower() == "stale" and self.header.text(IMPORTED_DIGEST):  # As it did in its source.
+            return status
         return outdated(self.header.get("status") or self.page_properties.get("status"), self.body)
 
     def info(self) -> dict[str, Any]:

@@ -44,6 +44,8 @@ IN_A_PROJECT = (
 CLAUDE_MEMORY = Kind("claude-memory", ("memory",), passed_over=("memory.md",))
 CODEX_MEMORY = Kind("codex-memory", (".codex/memories/MEMORY.md", "memories/MEMORY.md"), split_at=1)
 SERENA_GLOBAL = Kind("serena", (".serena/memories/global",))
+#: mulch's records are not Markdown, so they can only be imported.
+MULCH_FOLDER = ".mulch"
 
 
 def kind_at(path: str) -> Kind:

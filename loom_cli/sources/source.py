@@ -132,7 +132,7 @@ class Source:
                 return commit_times(Git(self.files.root), [self.file_name] if self.file_name else ())
         return {}
 
-    def _slug_at(self, path: str) -> str:
+    def slug_at(self, path: str) -> str:
         """Of two files that differ only in suffix, the second keeps its suffix."""
         if not path.endswith(_CURSOR_SUFFIX):
             return layout.slug_at(self.files, path)
@@ -153,7 +153,7 @@ class Source:
         data = self.files.read(path, limits.NOTE_BYTES)
         if is_binary(data):
             raise InvalidInputError("It is not a text file.")
-        slug = f"{self.name}:{self._slug_at(path)}"
+        slug = f"{self.name}:{self.slug_at(path)}"
         return SourceNote(self.shown_path(path), data, status.modified if status else 0, slug, self.kind)
 
     def notes_in(self, path: str) -> list[SourceNote]:

@@ -14,7 +14,7 @@ from loom_cli.errors import ConflictError, InvalidInputError, LoomError, NotFoun
 from loom_cli.hints import Command, Option, hint
 from loom_cli.results import Listing, Result, Skipped
 from loom_cli.sources.found import usual_places
-from loom_cli.sources.kinds import MARKDOWN, kind_at
+from loom_cli.sources.kinds import MARKDOWN, MULCH_FOLDER, kind_at
 from loom_cli.sources.mounted import Sources, is_usable_name
 from loom_cli.sources.source import SUFFIXES, Source
 from loom_cli.workspace import dot_loom, paths
@@ -72,10 +72,10 @@ class SourceList:
             return []
         places = usual_places(sources.project_here, sources.project)
         places = [path for path in places if not self._overlap(sources, path)]
-        wanted = Counter(_default_name(path).lower() for path in places)
+        wanted = Counter(default_name(path).lower() for path in places)
         taken, found = set(sources.by_name), []
         for path in places:
-            name = _default_name(path)
+            name = default_name(path)
             name = name if wanted[name.lower()] == 1 and name.lower() not in taken else kind_at(path).name
             name = next(one for one in _numbered(name) if one.lower() not in taken and is_usable_name(one))
             source = self._source_for(sources, name, path)
@@ -112,13 +112,14 @@ class SourceList:
         real = os.path.realpath(os.path.expanduser(given)) if given and "\0" not in given else ""
         if not os.path.exists(real):
             raise NotFoundError(f"There is no folder or file '{given}'. Check the path.")
-        if os.path.isfile(real) and not real.endswith(SUFFIXES):
+        is_mulchs = MULCH_FOLDER in real.split(os.sep)[-2:] and not real.endswith(SUFFIXES)
+        if is_mulchs or (os.path.isfile(real) and not real.endswith(SUFFIXES)):
             raise InvalidInputError(
                 f"'{given}' is not Markdown."
                 + hint(" For mulch's records or an export, use {}.", Command("import"))
             )
         same = next((one for one in sources.by_name.values() if one.real_path == real), None)
-        name = (same.name if same else _default_name(os.path.abspath(given))) if name is None else name
+        name = (same.name if same else default_name(os.path.abspath(given))) if name is None else name
         rename = hint(" Choose one with {}.", Option("name"))
         if not is_usable_name(name):
             raise InvalidInputError(
@@ -221,7 +222,7 @@ def _shows(folder: str, path: str) -> bool:
     return path == folder or (path.startswith(inside) and f"{os.sep}." not in path[len(inside) - 1 :])
 
 
-def _default_name(path: str) -> str:
+def default_name(path: str) -> str:
     name = os.path.basename(path)
     name = os.path.splitext(name)[0] if name.endswith(SUFFIXES) else name
     return re.sub(r"[^\w-]+", "-", name.replace(".", "")).strip("-")

@@ -11,7 +11,7 @@ from loom_cli.hints import Option, hint
 from loom_cli.learning.records import FOLDERS, PRIVATE_FOLDERS, parse_records
 from loom_cli.memory.entry import parse_entry
 from loom_cli.notes.history import parse_revision
-from loom_cli.notes.model import NoteFile
+from loom_cli.notes.model import IMPORTED_DIGEST, NoteFile
 from loom_cli.notes.moves import parse_move
 from loom_cli.partition import Partition, user_folder
 from loom_cli.results import Reporter, Result, Skipped
@@ -40,6 +40,7 @@ class Importer:
         self._home = partition
         self._partitions = {"": partition}
         self._present: dict[str, dict[str, str]] = {}
+        self._digests: dict[str, set[str | None]] = {}
         self._twins: dict[str, Twins] = {}
         self._planned: dict[tuple[str, str], int] = {}
 
@@ -55,9 +56,18 @@ class Importer:
     def slugs_by_id(self, partition: Partition) -> dict[str, str]:
         """The notes that a partition had before the import."""
         if partition.folder not in self._present:
-            notes = partition.store.load_all([], Reporter(), "Reading notes")
-            self._present[partition.folder] = {note.id: note.slug for note in notes if note.id}
+            slugs, digests = {}, set()
+            for note in partition.store.load_all([], Reporter(), "Reading notes"):
+                digests.add(note.header.text(IMPORTED_DIGEST))
+                if note.id:
+                    slugs[note.id] = note.slug
+            self._present[partition.folder], self._digests[partition.folder] = slugs, digests
         return self._present[partition.folder]
+
+    def digests_of_originals(self, partition: Partition) -> set[str | None]:
+        """What those notes are copies of."""
+        self.slugs_by_id(partition)
+        return self._digests[partition.folder]
 
     def put(self, partition: Partition, path: str, data: bytes) -> None:
         """Add a file, given by its path in a partition. Raises if it cannot be imported."""

@@ -182,7 +182,9 @@ def _check_header(line: bytes, name: str) -> None:
     if header.get("type") != MAGIC:
         raise InvalidInputError(
             f"{name} is not a loom export."
-            + hint(" Give a file from {}, or a loomflow folder.", Command("export"))
+            + hint(
+                " Give a file from {}, Markdown, mulch's records, or a loomflow folder.", Command("export")
+            )
         )
     if header.get("format") != config.FORMAT:
         raise NewerFormatError(

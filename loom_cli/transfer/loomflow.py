@@ -8,12 +8,11 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from loom_cli import limits
 from loom_cli.errors import InvalidInputError, LoomError, StorageError
-from loom_cli.hints import Command, hint
 from loom_cli.notes.fields import Bare, NewValue
 from loom_cli.notes.history import revision_for
 from loom_cli.notes.labels import clean_label
@@ -58,20 +57,32 @@ class LoomflowImport:
         self._skipped = importer.result.skipped
         self._by_old_slug: dict[tuple[str, str], list[_LoomflowNote]] = {}
 
-    def run(self) -> None:
-        files = [
+    def _files(self, skipped: list[Skipped]) -> list[str]:
+        return [
             paths.join(folder, name)
             for folder, entries in self._workspace.walk(
-                "", lambda below: not paths.is_private(paths.split(below)[1]), self._skipped
+                "", lambda below: not paths.is_private(paths.split(below)[1]), skipped
             )
             for name, kind in sorted(entries.items())
             if kind != "folder"
         ]
-        if not any(path.split("/")[1:2] == ["notes"] and path.count("/") > 2 for path in files):
-            raise InvalidInputError(
-                f"{self._workspace.root} is not a loomflow workspace: it has no USER/notes/AUTHOR folders. "
-                + hint("To use a folder of Markdown as it is, run {} on it.", Command("init"))
-            )
+
+    def is_workspace(self) -> bool:
+        """The layout alone does not tell, since anyone may keep Markdown in `work/notes/2026/`."""
+        for path in self._files([]):
+            bucket, *rest = path.split("/")
+            if rest[:1] == ["notes"] and len(rest) > 2:
+                with suppress(LoomError):
+                    if (
+                        bucket == _NO_USER
+                        or self._workspace.kind(f"{bucket}/WORKSPACE.md")
+                        or self._load(path)
+                    ):
+                        return True
+        return False
+
+    def run(self) -> None:
+        files = self._files(self._skipped)
         history: dict[str, list[str]] = {}
         originals: list[_LoomflowNote] = []
         for path in self._reporter.track("Reading loomflow", files):

@@ -6,12 +6,17 @@ import os
 from contextlib import ExitStack
 from pathlib import Path
 
+from loom_cli import limits
 from loom_cli.errors import NotFoundError
 from loom_cli.notes import feed
 from loom_cli.partition import Partition
+from loom_cli.sources.source import SUFFIXES
+from loom_cli.transfer.copies import Copier
+from loom_cli.transfer.earlier_exports import is_export
 from loom_cli.transfer.importer import Importer, ImportResult
 from loom_cli.transfer.jsonl import ExportResult, export_partitions, import_lines
 from loom_cli.transfer.loomflow import LoomflowImport
+from loom_cli.transfer.mulch import mulch_files
 from loom_cli.workspace import durable, paths
 from loom_cli.workspace.disk import PathOrStream, failing_as
 
@@ -24,13 +29,25 @@ def import_from(partition: Partition, source: PathOrStream, dry_run: bool) -> Im
         with failing_as("read", name):
             import_lines(importer, partition, source, name)
     elif os.path.isdir(name):
-        LoomflowImport(importer, name, partition.reporter).run()
+        loomflow = LoomflowImport(importer, name, partition.reporter)
+        (loomflow if loomflow.is_workspace() else Copier(importer, partition, name)).run()
+    elif _holds_other_tools_notes(name):
+        Copier(importer, partition, name).run()
     elif os.path.exists(name):
         with failing_as("read", name), open(name, "rb") as file:
             import_lines(importer, partition, file, name)
     else:
         raise NotFoundError(f"There is no file or folder '{name}'. Check the path.")
     return importer.result
+
+
+def _holds_other_tools_notes(path: str) -> bool:
+    """An export may have any name. A pipe is not looked into, since it can be read only once."""
+    real = os.path.realpath(path) if os.path.isfile(path) else None
+    if real is None or not (real.endswith(SUFFIXES) or mulch_files(real)):
+        return False
+    with failing_as("read", path), open(path, "rb") as file:
+        return not is_export(file.readline(limits.MIB))
 
 
 def export_to(partition: Partition, target: PathOrStream) -> ExportResult:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Unpack
 
@@ -31,6 +32,24 @@ def init(
     sentence = f'The notebook is at {notebook.root}. Next: loom connect HOST, or loom write "A title"'
     session.out.done({"root": notebook.root}, notebook.root, sentence)
     session.offer_sources(notebook)
+    _mention_mulch(session, notebook.root)
+
+
+def _mention_mulch(session: Session, root: str | None) -> None:
+    import shlex
+
+    from loom_cli.sources.kinds import MULCH_FOLDER
+    from loom_cli.sources.mounted import Sources
+
+    if root is None or session.is_personal:
+        return
+    folder = os.path.join(Sources(root, ()).project_here, MULCH_FOLDER)
+    if os.path.isdir(folder):
+        named = ["--root", session.given["root"]] if "root" in session.given else []
+        command = shlex.join(["loom", *named, "import", os.path.relpath(folder)])
+        session.out.tell(
+            f"This project has mulch's records. To copy them into the notebook, run `{command}`."
+        )
 
 
 def write(

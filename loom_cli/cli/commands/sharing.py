@@ -103,17 +103,20 @@ def export(
 def import_(
     session: Session,
     source: Annotated[
-        str, argument("FILE", "An export, - for one on stdin, or a loomflow workspace's folder.")
+        str, argument("FILE", "A folder or file of notes, an export, or - for an export on stdin.")
     ],
     dry_run: params.DryRun = False,
 ) -> None:
-    """Take in an export or a loomflow workspace.
+    """Take in an export, or copy another tool's notes.
 
-    Nothing is overwritten, so it is safe to repeat. Each item that cannot be taken is reported.
+    It reads all that can be a source, such as decision records and rules, and also mulch's records
+    and a loomflow workspace. Nothing is overwritten, so it is safe to repeat. Each item that
+    cannot be taken is reported.
 
     Examples:
       loom import backup.jsonl
-      loom import ~/old-workspace --dry-run
+      loom import docs/adr --dry-run
+      loom import .mulch
     """
     result = session.open_notebook().import_(sys.stdin.buffer if source == "-" else source, dry_run=dry_run)
-    session.out.emit(result, lambda: plain.imported(result, session.out.at_terminal()))
+    session.out.emit(result, lambda: plain.imported(result, session.out.at_terminal()), whole=True)
