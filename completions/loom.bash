@@ -220,7 +220,7 @@ _loom_describe() {
             arguments=(key none) ;;
         'loom connect')
             commands=''
-            options='--check=command --mcp --dry-run --remove --root=folder --personal --author=none --user=none --run=none --json --help'
+            options='--check=command --mcp --dry-run --remove --global --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(host none) ;;
         'loom hook')
             commands=''
@@ -232,7 +232,7 @@ _loom_describe() {
             arguments=(none none) ;;
         'loom mcp')
             commands=''
-            options='--questions --files --scope=none --read-only --host=host --root=folder --personal --author=none --user=none --run=none --json --help'
+            options='--questions --files --scope=none --read-only --host=host --with-personal --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
         'loom sync')
             commands=''

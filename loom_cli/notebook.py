@@ -575,10 +575,13 @@ class Notebook:
         return links_of(self._partition, self._find(note))
 
     def mv(self, note: str, slug: str, *, force: bool = False) -> loom_cli.MoveResult:
-        """Move a note of your own with its history and counts. Its old slug still resolves."""
-        from loom_cli.links.move import move_note
+        """Move a note of your own with its history and counts. Its old slug still resolves.
 
-        return move_note(self._partition, Actor(self.author, force), self._find(note), slug)
+        `me:SLUG`, as either argument, is in the personal notebook. `me:` alone, or `.`, keeps the slug.
+        """
+        from loom_cli.links.between_notebooks import move
+
+        return move(self._partition, Actor(self.author, force), note, slug)
 
     def stats(self, *, limit: int = 10, since: Since | None = None) -> loom_cli.Stats:
         """Whether notes help, which do, which are never read, and which searches found nothing."""
@@ -606,13 +609,21 @@ class Notebook:
         remove: bool = False,
         project: str | os.PathLike[str] | None = None,
         author: str | None = None,
+        global_: bool = False,
     ) -> loom_cli.Connection:
-        """Add loom's hooks to a host's settings in `project`, by default the notebook's own project."""
+        """Add loom's hooks to a host's settings in `project`, by default the notebook's own project.
+
+        With `global_` they go in the user's own settings instead, for every project.
+        """
         from loom_cli.hosts.connect import Request, connect
+        from loom_cli.hosts.connect_globally import connect_globally
 
         checks = [check] if isinstance(check, str) else list(check)
         start = None if project is None else os.fspath(project)
-        return connect(self._partition, Request(host, checks, mcp, remove, start, self.user, author), dry_run)
+        request = Request(host, checks, mcp, remove, start, self.user, author)
+        if global_:
+            return connect_globally(request, dry_run, self._storage.reporter.warn)
+        return connect(self._partition, request, dry_run)
 
     def hook(self, event: dict[str, Any], *, host: str | None = None) -> dict[str, Any] | None:
         """Take a host's event, and return its answer. Unlike the command, this may wait and raise."""
@@ -623,7 +634,9 @@ class Notebook:
     def git_setup(self) -> loom_cli.GitSetup:
         """Install the merge driver in this clone."""
         from loom_cli.git.driver import install
+        from loom_cli.git.personal import give_own_repository
 
+        give_own_repository(self.root, self._storage.reporter.warn)
         return install(self._storage.partition("").backend)
 
     def sync(
@@ -638,8 +651,10 @@ class Notebook:
 
         Commits that are not the notebook's are pushed only with `push_all`, or if `confirm` agrees.
         """
+        from loom_cli.git.personal import give_own_repository
         from loom_cli.git.sync import Sync
 
+        give_own_repository(self.root, self._storage.reporter.warn)
         return Sync(self._storage.partition(""), self.author, message).run(push_all, confirm, pull)
 
     def export(self, target: PathOrStream) -> loom_cli.ExportResult:

@@ -34,6 +34,10 @@ def _isolated(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(config))
     for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
         monkeypatch.setenv(name, str(config.with_name(name.lower())))
+    # The embedding model stays cached, while hosts' settings are looked for in an empty home.
+    monkeypatch.setenv("XDG_CACHE_HOME", os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(config.parent))
     monkeypatch.setenv("LOOM_HOOK_SECONDS", "60")  # A busy machine must not fail a test.
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")

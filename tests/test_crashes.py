@@ -358,3 +358,30 @@ def test_waiting_for_a_lock_is_bounded(disk, root, monkeypatch):
 
     with DiskBackend(str(root)).lock():
         assert in_child(blocked) == 0
+
+
+@pytest.mark.parametrize("dies", [False, True], ids=["full disk", "kill -9"])
+def test_a_note_is_never_lost_between_two_notebooks(tmp_path, dies, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    start, work = tmp_path / "start", tmp_path / "work"
+    nb = Notebook.open(start / "notebook", author="alice", create=True)
+    nb.update(nb.write("Note", "one", slug="note").slug, "two")
+    Notebook.init(start / "personal")
+    monkeypatch.setenv("LOOM_PERSONAL", str(work / "personal"))
+    for at in itertools.count():
+        shutil.rmtree(work, ignore_errors=True)
+        shutil.copytree(start, work)
+        ending = in_child(
+            lambda at=at: with_fault(work / "notebook", lambda one: one.mv("note", "me:"), at, dies)
+        )
+        nb, mine = Notebook.open(work / "notebook", author="alice"), Notebook.open(personal=True)
+        if nb.files.exists("note.md"):
+            nb.mv("note", "me:")
+        assert (mine.read("note").body, mine.read("note", version=1).body, len(nb.list())) == (
+            "two",
+            "one",
+            0,
+        ), at
+        if ending == FINISHED:
+            break
+    assert at > 2

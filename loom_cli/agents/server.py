@@ -19,10 +19,13 @@ from loom_cli.agents.tools import chosen_tools
 from loom_cli.agents.tools.brief import get_context
 from loom_cli.errors import MissingExtraError, how_to_add
 from loom_cli.notebook import Notebook
+from loom_cli.workspace.user_folders import is_stand_in, personal_root
 
+_SHARED = "A notebook shared with other agents and people."
+_PERSONAL = "The user's personal notebook, for what is true of them or their machine in every project."
 _INSTRUCTIONS = (
-    "A notebook shared with other agents and people. Call get_context before you start a task, read the "
-    "notes that look useful, and write down what the next agent should not have to work out again."
+    "Call get_context before you start a task, read the notes that look useful, and write down what the "
+    "next agent should not have to work out again."
 )
 _BRIEF = "loom://brief"
 _MARKDOWN = "text/markdown"
@@ -37,18 +40,23 @@ def serve(
     scope: str | None,
     read_only: bool,
     host: str | None = None,
+    personal: Notebook | None = None,
 ) -> None:
     """Serve until the client closes the connection.
 
     With a `run_id`, whoever made the run attributes it. Without one the server offers report_outcome.
+    With `personal`, the tools can write to that notebook too.
     """
-    tools = [get_context, *chosen_tools(questions, files, scope is not None)]
+    # What was saved in the stand-in would show in every other project that has no notebook.
+    is_real = not (notebook.root and is_stand_in(notebook.root))
+    tools = [get_context, *chosen_tools(questions, files and is_real, scope is not None and is_real)]
+    whose = _SHARED if is_real and notebook.root != personal_root() else _PERSONAL
     with notebook.run(run_id) as own:
         runs = ServerRuns(notebook, own, host, is_given=run_id is not None, keeps_reads=not read_only)
         tools += [runs.report_tool()] if run_id is None else []
-        offered = offer([one for one in tools if one.read_only or not read_only], notebook, scope)
+        offered = offer([one for one in tools if one.read_only or not read_only], notebook, scope, personal)
         try:
-            asyncio.run(_serve(offered, runs))
+            asyncio.run(_serve(offered, runs, f"{whose} {_INSTRUCTIONS}"))
         except* (BrokenPipeError, ConnectionResetError):
             pass  # The client left in the middle of a call.
         finally:
@@ -70,7 +78,7 @@ def _end_on_signals(close: Callable[[], None]) -> None:
             asyncio.get_running_loop().add_signal_handler(number, end, number)
 
 
-async def _serve(tools: Sequence[Tool], runs: ServerRuns) -> None:
+async def _serve(tools: Sequence[Tool], runs: ServerRuns, instructions: str) -> None:
     try:
         from mcp import MCPError, types
         from mcp.server.lowlevel import Server
@@ -132,7 +140,7 @@ async def _serve(tools: Sequence[Tool], runs: ServerRuns) -> None:
     server = Server(
         "loom",
         version=__version__,
-        instructions=_INSTRUCTIONS,
+        instructions=instructions,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_resources=list_resources,

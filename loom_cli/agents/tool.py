@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from loom_cli.agents.arguments import Argument, Json, arguments_of, input_schema, read_arguments
-from loom_cli.errors import LoomError
-from loom_cli.hints import Command, Option, Surface
+from loom_cli.errors import LoomError, NotFoundError
+from loom_cli.hints import Command, Option, Surface, hint
 from loom_cli.notebook import Notebook
 from loom_cli.results import as_data
 from loom_cli.secrets.guard import collect_warnings
+from loom_cli.workspace.user_folders import PERSONAL, is_stand_in
 
 if TYPE_CHECKING:
     from loom_cli.memory.store import Memory
@@ -50,6 +51,24 @@ class Call(NamedTuple):
     nb: Notebook
     scope: Scope | None
     context: Any
+    #: The user's own notebook, if the tools may write to it.
+    personal: Notebook | None = None
+
+    def for_new_note(self, is_personal: bool) -> Notebook:
+        if is_personal and self.personal:
+            return self.personal
+        if self.nb.root and is_stand_in(self.nb.root):
+            raise NotFoundError(
+                "This project has no notebook. Ask the user to make one."
+                + hint(" If the note holds in every project, set {}.", Option("personal"))
+            )
+        return self.nb
+
+    def holding(self, note: str) -> tuple[Notebook, str]:
+        """The notebook in which a note can be changed, and its name there."""
+        slug = self.nb._partition.find(note) if self.personal else note
+        is_personal = slug.startswith(f"{PERSONAL}:")
+        return (self.personal, slug) if self.personal and is_personal else (self.nb, note)
 
     @property
     def memory(self) -> Memory:
@@ -64,6 +83,7 @@ class Declared(NamedTuple):
     command: str | None
     read_only: bool
     destructive: bool
+    with_personal: str
 
 
 def tool(
@@ -72,13 +92,15 @@ def tool(
     read_only: bool = False,
     destructive: bool = False,
     without_filters: Collection[str] = (),
+    with_personal: str = "",
 ) -> Callable[[Callable[..., Json]], Declared]:
     """Declare a tool by its function's name, docstring and signature.
 
     `command` is the matching command. A hint that names that command will name this tool instead.
+    `with_personal` ends the description if the tool can reach the personal notebook.
     """
     return lambda function: Declared(
-        function, arguments_of(function, without_filters), command, read_only, destructive
+        function, arguments_of(function, without_filters), command, read_only, destructive, with_personal
     )
 
 
@@ -99,8 +121,18 @@ class _ForAModel(Surface):
         return found.function.__name__ + (f" with `{command.switch}`" if command.switch else "")
 
 
-def offer(offered: Sequence[Declared], notebook: Notebook, scope: Scope | None) -> list[Tool]:
-    """Bind tools to a notebook. Their hints assume that the model has these tools and no others."""
+def offer(
+    offered: Sequence[Declared], notebook: Notebook, scope: Scope | None, personal: Notebook | None = None
+) -> list[Tool]:
+    """Bind tools to a notebook. Their hints assume that the model has these tools and no others.
+
+    Only with a `personal` notebook do they have the argument of that name.
+    """
+    if personal is None:
+        offered = [
+            one._replace(arguments={key: value for key, value in one.arguments.items() if key != "personal"})
+            for one in offered
+        ]
     if isinstance(scope, str):
         notebook.memory(scope)  # A bad scope is the caller's mistake, so raise now and not in a call.
 
@@ -111,14 +143,14 @@ def offer(offered: Sequence[Declared], notebook: Notebook, scope: Scope | None) 
             try:
                 keywords = read_arguments(name, one.arguments, sent)
                 with collect_warnings() as warnings:
-                    output = one.function(Call(notebook, scope, context), **keywords)
+                    output = one.function(Call(notebook, scope, context, personal), **keywords)
                 if warnings:
                     output["warnings"] = [*output.get("warnings", ()), *warnings]
                 return dict(as_data(output, wording))
             except LoomError as error:
                 return {"error": {"code": error.code, "message": wording.word(str(error))[:2000]}}
 
-        about = " ".join((one.function.__doc__ or "").split())
+        about = " ".join(f"{one.function.__doc__ or ''} {one.with_personal if personal else ''}".split())
         return Tool(name, about, input_schema(one.arguments), one.read_only, one.destructive, handle)
 
     return [bound(one) for one in offered]

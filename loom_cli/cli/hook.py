@@ -37,6 +37,10 @@ def hook_options(arguments: list[str]) -> dict[str, str] | None:
         name, has_value, value = word.partition("=")
         if name in _OPTIONS:
             options[name[2:]] = value if has_value else next(words, "")
+        elif word == "--personal":
+            from loom_cli.workspace.user_folders import personal_root
+
+            options["root"] = personal_root()
         elif word in ("-h", "--help") or (word not in ("hook", "--json") and "command" not in options):
             return None
         elif word != "--json":

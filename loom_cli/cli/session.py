@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from loom_cli.cli.render.output import Output
 from loom_cli.cli.render.text import count
-from loom_cli.errors import NotFoundError
 from loom_cli.workspace import dot_loom
 from loom_cli.workspace.discovery import NoNotebookError, find_root, home_of, is_notebook, nearest_notebook
 from loom_cli.workspace.user_folders import personal_root, stand_in
@@ -42,14 +41,20 @@ class Session:
         self, root: str | None = None, *, create: bool = False, or_stand_in: bool = False
     ) -> Notebook:
         """`or_stand_in` is for commands that are of use with only a personal notebook, such as `search`."""
-        from loom_cli.notebook import Notebook
-
         if root is None:
             root = self.given.get("root") if self.is_personal else self.setting("root")
         if root and not create:
             root = _resolve_root(root)
         elif root is None and not (create or self.is_personal):
             root = _nearest_root(or_stand_in)
+        return self._open(root, create, self.is_personal)
+
+    def open_personal(self) -> Notebook:
+        return self._open(None, create=False, is_personal=True)
+
+    def _open(self, root: str | None, create: bool, is_personal: bool) -> Notebook:
+        from loom_cli.notebook import Notebook
+
         return Notebook.open(
             root,
             author=self.setting("author"),
@@ -58,7 +63,7 @@ class Session:
             embedder=self.setting("embedder"),
             on_warning=self.out.warn,
             on_progress=self.out.progress.callback(),
-            personal=self.is_personal,
+            personal=is_personal,
         )
 
     def offer_sources(self, notebook: Notebook) -> None:
@@ -101,7 +106,7 @@ def _nearest_root(or_stand_in: bool) -> str:
             raise
         if or_stand_in:
             return stand_in()
-        raise NotFoundError(str(error) + " For your own notebook, give --personal.") from None
+        raise NoNotebookError(str(error) + " For your own notebook, give --personal.") from None
 
 
 def _resolve_root(named: str) -> str:

@@ -16,6 +16,7 @@ from loom_cli.hosts.project import Project
 from loom_cli.results import Problem
 from loom_cli.workspace import dot_loom
 from loom_cli.workspace.discovery import home_of, project_of
+from loom_cli.workspace.user_folders import personal_root, stand_in_root
 
 _LATELY = timedelta(days=7)
 _CAUSES_SHOWN = 5
@@ -23,8 +24,10 @@ _CAUSES_SHOWN = 5
 
 def add_health(diagnosis: Diagnosis, root: str) -> None:
     try:
-        local = Local(home_of(root))
-        _add_hosts(diagnosis, local, os.path.realpath(root))
+        # Hooks never work in the personal notebook. The stand-in shows it where a project has none.
+        is_personal = root == personal_root()
+        local = Local(stand_in_root() if is_personal else home_of(root))
+        _add_hosts(diagnosis, local, None if is_personal else os.path.realpath(root))
         diagnosis.results += _failures(local.read(LOG))
     except (OSError, LoomError) as error:
         diagnosis.results.append(
@@ -32,22 +35,28 @@ def add_health(diagnosis: Diagnosis, root: str) -> None:
         )
 
 
-def _add_hosts(diagnosis: Diagnosis, local: Local, root: str) -> None:
-    # The current folder is tried too, because a notebook may lie outside the project that uses it.
-    projects = [Project(folder) for folder in {project_of(root, start) for start in (root, ".")}]
-    for host in all_hosts():
-        if not any(_is_connected(project, host, root) for project in projects):
-            continue
+def _add_hosts(diagnosis: Diagnosis, local: Local, root: str | None) -> None:
+    from loom_cli.hosts.connect_globally import globally_connected
+
+    hosts = {host.name: host for host in [*globally_connected(), *(_projects_hosts(root) if root else ())]}
+    where = "in this clone" if root else "in a project without a notebook"
+    for host in hosts.values():
         fired = local.changed_at(host.name + FIRED)
         moment = datetime.fromtimestamp(fired, UTC) if fired else None
         diagnosis.hosts.append(HostState(host.name, times.format_time(moment) if moment else None))
         if moment is None or times.now() - moment > _LATELY:
             when = f"has not fired since {moment.date()}" if moment else "has never fired"
             message = (
-                f"{host.title} is connected, but {when} in this clone. {host.trust} "
+                f"{host.title} is connected, but {when} {where}. {host.trust} "
                 f"The hooks are also silent if the PATH that {host.title} starts with lacks their program."
             )
             diagnosis.results.append(Problem(host.hooks_file, None, "warning", message))
+
+
+def _projects_hosts(root: str) -> list[Host]:
+    # The current folder is tried too, because a notebook may lie outside the project that uses it.
+    projects = [Project(folder) for folder in {project_of(root, start) for start in (root, ".")}]
+    return [host for host in all_hosts() if any(_is_connected(project, host, root) for project in projects)]
 
 
 def _is_connected(project: Project, host: Host, root: str) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import random
 import re
+import shlex
 import time
 from collections.abc import Callable, Container, Iterator
 from contextlib import ExitStack, contextmanager
@@ -32,6 +33,7 @@ from loom_cli.workspace.backend import UNSETTLED
 from loom_cli.workspace.disk import DiskBackend, failing_as
 from loom_cli.workspace.generated import PRETTIER_FILES
 from loom_cli.workspace.gitcmd import Git, failure
+from loom_cli.workspace.user_folders import personal_root
 
 _PUSH_ATTEMPTS = 20
 _MANY_FILES = 500
@@ -93,8 +95,9 @@ class Sync:
             self._commit_first()
             if remote is None:
                 step = "pulled" if pull else "pushed"
+                git = ["git", "-C", self._here.folder] if self._here.folder == personal_root() else ["git"]
                 self._root.reporter.warn(
-                    f"Nothing was {step}: add a remote with `git remote add origin URL`."
+                    f"Nothing was {step}: add a remote with `{shlex.join(git)} remote add origin URL`."
                 )
             else:
                 tips = self._pull(remote, will_push=not pull)

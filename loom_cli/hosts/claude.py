@@ -2,9 +2,20 @@
 
 from __future__ import annotations
 
+import os
 import re
 
-from loom_cli.hosts.host import Event, Host, Json, Place, changed_lines, number_at, text_at, value_at
+from loom_cli.hosts.host import (
+    Event,
+    Host,
+    Json,
+    Place,
+    changed_lines,
+    folder_in,
+    number_at,
+    text_at,
+    value_at,
+)
 
 _FIELD = r"(?s)<(task-id|tool-use-id|output-file|status|summary)>(.*?)</\1>"
 _RESULT_KEYS = {"stdout", "stderr", "interrupted", "backgroundTaskId"}
@@ -33,10 +44,17 @@ class Claude(Host):
     edit_tools = ("Edit", "MultiEdit", "Write", "NotebookEdit")
     trust = "Start Claude Code in this folder and trust it. Allow `loom` commands when it asks."
     server_trust = "Approve the MCP server when Claude Code asks."
+    user_trust = "Start Claude Code again. Allow `loom` commands when it asks."
     loads_itself = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules")
     follows_imports = True
     project_variable = "CLAUDE_PROJECT_DIR"
     id_variables = ("CLAUDE_CODE_SESSION_ID",)
+
+    def user_files(self) -> tuple[str, str, str]:
+        named, home = folder_in("CLAUDE_CONFIG_DIR"), os.path.expanduser("~")
+        folder = named or os.path.join(home, ".claude")
+        servers = os.path.join(named or home, ".claude.json")
+        return os.path.join(folder, "settings.json"), servers, os.path.join(folder, "skills")
 
     def kind_of(self, payload: Json) -> str:
         # A subagent without a type writes the summary for a compaction, which may name any note.

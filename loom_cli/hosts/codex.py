@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
 
-from loom_cli.hosts.host import Event, Host, Json, Place, text_at
+from loom_cli.hosts.host import Event, Host, Json, Place, folder_in, text_at
 
 
 class Codex(Host):
@@ -24,11 +25,17 @@ class Codex(Host):
     shell_tools = ("Bash",)
     edit_tools = ("apply_patch",)
     trust = "Start Codex in this folder, trust it, and approve loom's hooks in /hooks. Until then none runs."
+    user_trust = "Start Codex again, and approve loom's hooks in /hooks. Until then none runs."
     loads_itself = ("AGENTS.md", ".codex/AGENTS.md")
     tells_status = False
     # A subagent has a thread id of its own, and its parent's session id.
     id_variables = ("CODEX_SESSION_ID", "CODEX_THREAD_ID")
     call_id_keys = ("sessionId", "threadId")
+
+    def user_files(self) -> tuple[str, str, str]:
+        folder = folder_in("CODEX_HOME") or os.path.expanduser("~/.codex")
+        *_, skills = super().user_files()
+        return os.path.join(folder, "hooks.json"), os.path.join(folder, "config.toml"), skills
 
     def recognises(self, payload: Json) -> bool:
         return "turn_id" in payload

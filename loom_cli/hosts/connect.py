@@ -26,10 +26,14 @@ from loom_cli.notes.wording import wording
 from loom_cli.partition import Partition
 from loom_cli.results import Result
 from loom_cli.workspace import config, dot_loom
+from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.discovery import DEFAULT_FOLDER, nearest_notebook, project_of
 from loom_cli.workspace.generated import after_generating
 from loom_cli.workspace.text import TextFile, clean_text
 from loom_cli.workspace.toml_settings import edited_toml
+from loom_cli.workspace.user_folders import personal_root
+
+GLOBAL = Option("global_", cli="--global")
 
 
 class FileChange(Result):
@@ -40,7 +44,10 @@ class FileChange(Result):
 
 
 class Connection(Result):
-    """The paths in `files` are relative to `project`. `checks` are the commands whose status judges a run."""
+    """The paths in `files` are relative to `project`. `checks` are the commands whose status judges a run.
+
+    For the user's own settings the paths are absolute, and `project` is the home folder.
+    """
 
     host: str
     project: str
@@ -79,9 +86,16 @@ def _may_reach(command: HookCommand, project: Project, root: str) -> bool:
     return found is not None and os.path.realpath(found) == root
 
 
+def for_no_project() -> InvalidInputError:
+    return InvalidInputError(
+        "The personal notebook belongs to no project, and a project's hooks show it already."
+        + hint(" To have hooks in every project, give {}.", GLOBAL)
+    )
+
+
 def connect(partition: Partition, request: Request, dry_run: bool) -> Connection:
     """Make all of the changes, or none."""
-    connector = _Connector(partition, request)
+    connector = _ProjectConnector(partition, request)
     if dry_run:
         return connector.plan(dry_run)
     with connector.backend.lock():
@@ -98,58 +112,40 @@ def connect(partition: Partition, request: Request, dry_run: bool) -> Connection
     return connection
 
 
-class _Connector:
-    def __init__(self, partition: Partition, request: Request) -> None:
-        self._host = host_named(request.host.strip().lower())
+class Connector:
+    """What connecting a project has in common with connecting the user. `backend` keeps what undoes it."""
+
+    #: The hooks' --root.
+    _root_option: str | None = None
+
+    def __init__(self, request: Request, project: Project, backend: Backend) -> None:
+        self._host = self._adapter(host_named(request.host.strip().lower()))
         self._request = request
-        self.backend = partition.storage.backend
-        root = self.backend.root
-        if root is None or not self.backend.kind(dot_loom.CONFIG):
-            raise NotFoundError("Hooks need a notebook on disk." + hint(" Run {} first.", Command("init")))
+        self._project = project
+        self.backend = backend
         if request.remove and (request.checks or request.mcp):
             raise InvalidInputError(
                 "Removing takes out all that was added."
                 + hint(" Leave out {} and {}.", Option("check"), Option("mcp"))
             )
-        if request.start is not None and not os.path.isdir(request.start):
-            raise NotFoundError(f"There is no folder '{request.start}'. Name the project's folder.")
         self._checks = list(dict.fromkeys(map(_clean_check, request.checks)))
-        self._project = Project(project_of(root, request.start or root))
-        #: The notebook's path from the project's folder.
-        self._place = os.path.relpath(root, self._project.folder).replace(os.sep, "/")
-        self._config_path = f"{self._place}/{dot_loom.CONFIG}".removeprefix("./")
-        self._only_warns_of_secrets = partition.config.secrets == "warn"
         self._undo_path = dot_loom.named(dot_loom.CONNECTION, self._host.name)
-        self._new_config: bytes | None = None
         self._steps: list[str] = []
 
-    def plan(self, dry_run: bool) -> Connection:
-        host, is_removal = self._host, self._request.remove
-        self._entries = Entries(self._project, host, self._remembered())
-        options = ["--root", self._root_option] if self._root_option else []
-        options += ["--user", self._request.user] if self._request.user else []
-        quoted = "".join(f" {shlex.quote(word)}" for word in options)
-        if is_removal:
+    def _adapter(self, host: Host) -> Host:
+        return host
+
+    def _edit(self, options: list[str], server_options: list[str]) -> None:
+        """Plan the changes to the host's files. `options` are those that reach the notebook."""
+        self._entries = Entries(self._project, self._host, self._remembered())
+        if self._request.remove:
             self._entries.remove_hooks()
             self._entries.set_server(None)
         else:
             self._entries.add_hooks(self._updated)
             if self._request.mcp:
-                self._add_server(options)
-        self._set_skill(None if is_removal else skill.skill_text("loom" + quoted))
-        checks = self._set_checks()
-        changes = self._project.changes()
-        if self._new_config is not None:
-            changes[self._config_path] = "changed"
-        suggestion = None if checks or is_removal else suggested_check(self._project.folder)
-        advice = [] if checks else [self._advice_on_check(suggestion, "loom" + quoted)]
-        steps = self._steps if is_removal else self._next_steps(advice, bool(changes))
-        files = [FileChange(*change) for change in changes.items()]
-        return Connection(host.name, self._project.folder, files, checks, steps, dry_run, suggestion)
-
-    @property
-    def _root_option(self) -> str | None:
-        return None if self._place in (".", DEFAULT_FOLDER) else self._place
+                self._add_server([*options, *server_options])
+        self._set_skill(None if self._request.remove else skill.skill_text(shlex.join(["loom", *options])))
 
     def _updated(self, command: HookCommand) -> HookCommand:
         """The command with the options for this host, notebook and user."""
@@ -161,8 +157,6 @@ class _Connector:
         if self._entries.remembered and not self._request.remove:
             self.backend.write({self._undo_path: json.dumps(self._entries.remembered).encode()})
         self._project.save()
-        if self._new_config is not None:
-            self.backend.write({dot_loom.CONFIG: self._new_config})
         if self._request.remove:
             self.backend.remove([self._undo_path])
 
@@ -193,9 +187,59 @@ class _Connector:
                 self._project.put(path, file.with_own_newlines(text) if file else text)
         elif not any(
             self._project.are_same(host.skills_folder, folder) and is_connected(self._project, host)
-            for host in all_hosts()
+            for host in map(self._adapter, all_hosts())
         ):
             self._project.put(path, None)
+
+    def _steps_for_the_program(self) -> list[str]:
+        steps = []
+        # A hook that the user changed to `uv run loom` or a full path does not need `loom` on the PATH.
+        programs = {command.program for command in self._entries.hook_commands()}
+        if "loom" in programs or self._request.mcp:
+            if shutil.which("loom") is None:
+                steps.append("Put `loom` on the PATH, as pipx does. Without it the hooks do nothing.")
+            elif os.environ.get("VIRTUAL_ENV") == sys.prefix:
+                steps.append(f"loom is in a virtual environment. Start {self._host.title} with that active.")
+        return steps
+
+
+class _ProjectConnector(Connector):
+    def __init__(self, partition: Partition, request: Request) -> None:
+        backend = partition.storage.backend
+        root = backend.root
+        if root is None or not backend.kind(dot_loom.CONFIG):
+            raise NotFoundError("Hooks need a notebook on disk." + hint(" Run {} first.", Command("init")))
+        if root == personal_root():
+            raise for_no_project()
+        if request.start is not None and not os.path.isdir(request.start):
+            raise NotFoundError(f"There is no folder '{request.start}'. Name the project's folder.")
+        super().__init__(request, Project(project_of(root, request.start or root)), backend)
+        #: The notebook's path from the project's folder.
+        self._place = os.path.relpath(root, self._project.folder).replace(os.sep, "/")
+        self._root_option = None if self._place in (".", DEFAULT_FOLDER) else self._place
+        self._config_path = f"{self._place}/{dot_loom.CONFIG}".removeprefix("./")
+        self._only_warns_of_secrets = partition.config.secrets == "warn"
+        self._new_config: bytes | None = None
+
+    def plan(self, dry_run: bool) -> Connection:
+        host, is_removal = self._host, self._request.remove
+        options = ["--root", self._root_option] if self._root_option else []
+        options += ["--user", self._request.user] if self._request.user else []
+        self._edit(options, [])
+        checks = self._set_checks()
+        changes = self._project.changes()
+        if self._new_config is not None:
+            changes[self._config_path] = "changed"
+        suggestion = None if checks or is_removal else suggested_check(self._project.folder)
+        advice = [] if checks else [self._advice_on_check(suggestion, shlex.join(["loom", *options]))]
+        steps = self._steps if is_removal else self._next_steps(advice, bool(changes))
+        files = [FileChange(*change) for change in changes.items()]
+        return Connection(host.name, self._project.folder, files, checks, steps, dry_run, suggestion)
+
+    def save(self) -> None:
+        super().save()
+        if self._new_config is not None:
+            self.backend.write({dot_loom.CONFIG: self._new_config})
 
     def _set_checks(self) -> list[str]:
         """Each host has its own list, so that removing a host leaves the rest. Hooks use all the lists."""
@@ -230,15 +274,7 @@ class _Connector:
         return "Name the command that shows whether work succeeded" + option + f". {cost}"
 
     def _next_steps(self, advice_on_check: list[str], has_changed: bool) -> list[str]:
-        steps = [self._host.trust, *self._steps]
-        # A hook that the user changed to `uv run loom` or a full path does not need `loom` on the PATH.
-        programs = {command.program for command in self._entries.hook_commands()}
-        if "loom" in programs or self._request.mcp:
-            if shutil.which("loom") is None:
-                steps.append("Put `loom` on the PATH, as pipx does. Without it the hooks do nothing.")
-            elif os.environ.get("VIRTUAL_ENV") == sys.prefix:
-                steps.append(f"loom is in a virtual environment. Start {self._host.title} with that active.")
-        steps += advice_on_check
+        steps = [self._host.trust, *self._steps, *self._steps_for_the_program(), *advice_on_check]
         if self._only_warns_of_secrets:
             steps.append(f'Agents paste tokens. Consider secrets = "refuse" in {self._config_path}.')
         if self._place.startswith(".."):

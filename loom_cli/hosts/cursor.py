@@ -26,6 +26,7 @@ class Cursor(Host):
     read_tools = ("Read",)
     edit_tools = ("Write", "Edit", "StrReplace")
     trust = "Open this folder in Cursor as a trusted workspace, and start a new chat."
+    user_trust = "Start a new chat in Cursor."
     hook_group_key = None
     required_settings = {"version": 1}
     id_keys = ("conversation_id", "session_id")

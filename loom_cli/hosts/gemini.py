@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from loom_cli.hosts.host import Event, Host, Json, Place, changed_lines, text_at, value_at
+from loom_cli.hosts.host import Event, Host, Json, Place, changed_lines, folder_in, text_at, value_at
 
 
 class Gemini(Host):
@@ -23,11 +23,16 @@ class Gemini(Host):
     read_tools = ("read_file",)
     edit_tools = ("replace", "write_file")
     trust = "Start Gemini CLI in this folder and trust it. Allow `loom` commands when it asks."
+    user_trust = "Start Gemini CLI again. Allow `loom` commands when it asks."
     reply_keys = ("prompt_response",)
     loads_itself = ("GEMINI.md", ".gemini/GEMINI.md")
     follows_imports = True
     project_variable = "GEMINI_PROJECT_DIR"
     marker_variable = "GEMINI_CLI"
+
+    def user_files(self) -> tuple[str, str, str]:
+        home = folder_in("GEMINI_CLI_HOME")  # It stands for the home folder, and not for `.gemini`.
+        return self._below(home) if home else super().user_files()
 
     def recognises(self, payload: Json) -> bool:
         return "timestamp" in payload or self.event_name(payload).startswith(

@@ -31,6 +31,11 @@ def number_at(value: object, *keys: str) -> int | None:
     return next((int(text) for text in texts if text.isdecimal() and len(text) < 10), None)
 
 
+def folder_in(variable: str) -> str:
+    """The folder that an environment variable names, or the empty string."""
+    return os.path.expanduser(os.environ.get(variable, ""))
+
+
 def changed_lines(first: int, hunk: list[str]) -> list[Place]:
     """The range of lines that a diff's hunk changes, in the new file. The hunk starts at line `first`."""
     changed, number = [], first
@@ -130,6 +135,23 @@ class Host:
     #: What the user must still do before the host runs the hooks, and before it starts the MCP server.
     trust: str
     server_trust: str | None = None
+    #: What is left to do when the hooks are in the user's own settings.
+    user_trust: str
+
+    def user_files(self) -> tuple[str, str, str]:
+        """The user's own `hooks_file`, `mcp_file` and `skills_folder`, which hold in every project."""
+        return self._below(os.path.expanduser("~"))
+
+    def _below(self, home: str) -> tuple[str, str, str]:
+        join = os.path.join
+        return join(home, self.hooks_file), join(home, self.mcp_file), join(home, self.skills_folder)
+
+    def for_user(self) -> Host:
+        """An adapter whose settings are the user's own, with absolute paths."""
+        host = type(self)()
+        host.hooks_file, host.mcp_file, host.skills_folder = map(os.path.abspath, self.user_files())
+        host.trust, host.server_trust = self.user_trust, None
+        return host
 
     def recognises(self, payload: Json) -> bool:
         """Whether a payload has some feature that only this host's payloads have."""

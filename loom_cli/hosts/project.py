@@ -16,22 +16,28 @@ from loom_cli.workspace.text import TextFile
 class Project:
     """Nothing is written until `save`, so one unreadable file leaves all the files unchanged."""
 
+    _most_bytes = limits.MIB
+
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self._backend = DiskBackend(folder)
         self._found: dict[str, bytes | None] = {}
         self._wanted: dict[str, bytes | None] = {}
 
+    def _locate(self, path: str) -> tuple[DiskBackend, str]:
+        """Where a file is once its links are followed."""
+        try:
+            return self._backend, self._backend.resolve(path)
+        except PathAccessError:
+            raise PathAccessError(
+                f"Cannot change {path}: a link in it leads out of the project's files. "
+                "Replace the link; nothing was changed."
+            ) from None
+
     def read(self, path: str) -> TextFile | None:
         if path not in self._found:
-            try:
-                real = self._backend.resolve(path)
-            except PathAccessError:
-                raise PathAccessError(
-                    f"Cannot change {path}: a link in it leads out of the project's files. "
-                    "Replace the link; nothing was changed."
-                ) from None
-            self._found[path] = self._wanted[path] = self._backend.read_optional(real, limits.MIB)
+            backend, real = self._locate(path)
+            self._found[path] = self._wanted[path] = backend.read_optional(real, self._most_bytes)
         data = self._wanted[path]
         return None if data is None else TextFile(data)
 
@@ -60,26 +66,26 @@ class Project:
         }
 
     def save(self) -> None:
-        places = {path: self._backend.resolve(path) for path in self.changes()}
+        places = {path: self._locate(path) for path in self.changes()}
         staged: dict[str, str] = {}
         try:
-            for path, real in places.items():
-                self._backend.check_writable(real)
+            for path, (backend, real) in places.items():
+                backend.check_writable(real)
                 data = self._wanted[path]
                 if data is not None:
-                    staged[path] = self._stage(real, data)
-            for path, real in places.items():
+                    staged[path] = self._stage(path, os.path.join(backend.root, real), data)
+            for path, (backend, real) in places.items():
                 with failing_as("write", path):
                     if path in staged:
-                        durable.replace(staged[path], os.path.join(self.folder, real))
+                        durable.replace(staged[path], os.path.join(backend.root, real))
                     else:
-                        self._delete(real)
+                        self._delete(path)
         finally:
             for temporary in staged.values():
                 durable.discard(temporary)
 
-    def _stage(self, path: str, data: bytes) -> str:
-        place, like = os.path.join(self.folder, path), None
+    def _stage(self, path: str, place: str, data: bytes) -> str:
+        like = None
         with failing_as("write", path):
             with suppress(FileNotFoundError):
                 like = os.stat(place)
@@ -91,7 +97,8 @@ class Project:
 
     def _delete(self, path: str) -> None:
         """Delete a file, and the folders that this leaves empty."""
-        self._backend.remove([path])
-        folder = paths.split(path)[0]
+        real = self._backend.resolve(path)
+        self._backend.remove([real])
+        folder = paths.split(real)[0]
         while folder and self._backend.remove_empty(folder):
             folder = paths.split(folder)[0]

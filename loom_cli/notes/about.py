@@ -12,6 +12,7 @@ from loom_cli.notes.document import Document
 from loom_cli.notes.model import NoteFile
 from loom_cli.workspace.disk import DiskBackend
 from loom_cli.workspace.text import clean_text
+from loom_cli.workspace.user_folders import personal_root
 
 
 class About:
@@ -38,8 +39,14 @@ class About:
             raise ConflictError(
                 f"'{note.slug}' has an `about` that loom did not write. Rename that key first."
             )
-        if self.checker is None and names and all(map(is_glob, names)):
+        is_personal = self._root == personal_root()
+        if (self.checker is None or is_personal) and names and all(map(is_glob, names)):
             return _stored(pattern_ties(names), note)
+        if is_personal and names:
+            raise InvalidInputError(
+                "A personal note holds in every project, so it can only be about a glob. Give one such as "
+                "'*.py' or '**/Makefile'."
+            )
         return _stored(self.required().new_ties(names), note) if names else None
 
     def tie_states(self, note: NoteFile, vouched: Sequence[tuple[str, Tie]] = ()) -> list[TieState]:

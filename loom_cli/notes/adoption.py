@@ -11,8 +11,10 @@ from loom_cli.hints import Command, hint
 from loom_cli.notes.layout import SUFFIXES, Layout
 from loom_cli.workspace import config, discovery, dot_loom, paths
 from loom_cli.workspace.backend import Backend
+from loom_cli.workspace.disk import open_folder
 from loom_cli.workspace.gitignore import GitIgnore
 from loom_cli.workspace.repository_notebook import remember_notebook
+from loom_cli.workspace.user_folders import personal_root
 
 _SETTING = b"\n# Markdown that git ignores holds no notes.\nuse_gitignore = true\n"
 _NOT_CODE = (
@@ -28,7 +30,7 @@ def adopt(backend: Backend, warn: Callable[[str], None]) -> None:
     hidden = _notebook_hidden_by(backend.root) if is_new and backend.root else None
     code = _code_in(backend) if is_new else []
     was_created = config.initialise(backend, _SETTING if places else b"")
-    if backend.root:
+    if backend.root and backend.root != personal_root():
         _make_findable(backend.root)
     if was_created and places:
         more = f" and {len(places) - 3} more" if len(places) > 3 else ""
@@ -56,6 +58,11 @@ def adopt(backend: Backend, warn: Callable[[str], None]) -> None:
             f"There is a notebook at {hidden[0]} already. Commands in {hidden[1]} now find the new one. "
             f"If that is not meant, remove {os.path.join(str(backend.root), dot_loom.FOLDER)}."
         )
+
+
+def make_personal_notebook(warn: Callable[[str], None]) -> None:
+    if not discovery.is_notebook(personal_root()):
+        adopt(open_folder(personal_root(), create=True), warn)
 
 
 def _code_in(backend: Backend) -> list[str]:

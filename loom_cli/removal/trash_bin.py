@@ -164,7 +164,8 @@ class TrashBin:
         """
         ids = {note_key(note.id, ""): note.id for note in notes if note.is_managed}
         found = slugs_by_key(self._partition.reading(), ids) if ids else {}
-        return {ids[key]: slug for key, slug in found.items()}
+        sources = self._partition.sources  # One that was moved to the personal notebook is not back.
+        return {ids[key]: slug for key, slug in found.items() if not (sources and sources.holding(slug))}
 
     def _restore_note(self, item: TrashItem, note: NoteFile | None, to: str | None) -> str:
         live_slug = self._live_slugs([note]).get(note.id) if note else None

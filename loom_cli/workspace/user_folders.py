@@ -29,7 +29,7 @@ def settings_file() -> str:
 
 
 def is_stand_in(root: str) -> bool:
-    return os.path.basename(root) == _STAND_IN and root == _stand_in_root()
+    return os.path.basename(root) == _STAND_IN and root == stand_in_root()
 
 
 def stand_in() -> str:
@@ -37,7 +37,7 @@ def stand_in() -> str:
 
     It shows the personal notes there, and keeps those projects' runs out of the personal notebook's git.
     """
-    root = _stand_in_root()
+    root = stand_in_root()
     if not os.path.isfile(os.path.join(root, dot_loom.CONFIG)):
         from loom_cli.workspace.config import initialise
         from loom_cli.workspace.disk import open_folder
@@ -49,7 +49,7 @@ def stand_in() -> str:
     return root
 
 
-def _stand_in_root() -> str:
+def stand_in_root() -> str:
     import platformdirs
 
     return os.path.join(os.path.realpath(platformdirs.user_state_dir("loom", False)), _STAND_IN)

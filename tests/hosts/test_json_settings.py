@@ -53,7 +53,8 @@ def test_a_file_looks_as_if_its_own_writer_had_changed_it(items, indent, new, pl
     settings.remove(["list", place := place % len(items)])
     del items[place]
     assert settings.value == {"list": items, "z": 1}
-    assert not place or settings.text == json.dumps(settings.value, indent=indent)
+    has_list_of_texts = '["' in json.dumps(new)  # That is put on one line, as prettier would.
+    assert not place or has_list_of_texts or settings.text == json.dumps(settings.value, indent=indent)
 
 
 @pytest.mark.parametrize(

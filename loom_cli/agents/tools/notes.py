@@ -9,8 +9,10 @@ from loom_cli.agents.tool import Call, tool
 from loom_cli.errors import InvalidInputError, LoomError
 from loom_cli.hints import Command, hint
 from loom_cli.index.filters import Filters
+from loom_cli.notebook import Notebook
 from loom_cli.notes.model import NoteInfo
 from loom_cli.results import Listing
+from loom_cli.workspace.user_folders import PERSONAL
 
 Note = Annotated[str, "The note's slug, as other tools return it, or its whole title."]
 Tags = Annotated[list[str] | None, "Short topic labels."]
@@ -19,7 +21,15 @@ About = Annotated[
     "The code that it is about, each as PATH or PATH:FIRST-LAST from the top of the repository. "
     "Readers are then told when that code has changed.",
 ]
+Personal = Annotated[
+    bool, "True for the user's personal notebook, which is private and is shown in all their projects."
+]
 
+_WHICH_NOTEBOOK = (
+    "What is about this project goes in its notebook, which the team shares. Set `personal` only for what "
+    "is true of this user or their machine in every project, such as a preference."
+)
+_ALSO_PERSONAL = "A slug that starts with `me:` is in the user's personal notebook, and works here too."
 _KINDS = "One of finding, decision, summary, artifact, plan, note; or another."
 _PROPERTY_CHARS = 1500
 _HIDDEN_KEYS = ("id", "path", "created_at", "updated_at", "passage", "explain", "last_cited_at", "body")
@@ -54,6 +64,12 @@ def _compact(note: NoteInfo) -> Json:
     }
     shown |= {"tags": note.tags[:30], **_properties(note)}
     return {key: value for key, value in shown.items() if value or key not in _HIDDEN_IF_EMPTY}
+
+
+def _saved(call: Call, notebook: Notebook, note: NoteInfo) -> Json:
+    """A note from either notebook, under the slug by which the other tools know it."""
+    in_personal = {"slug": f"{PERSONAL}:{note.slug}", "source": PERSONAL}
+    return _compact(note) | (in_personal if notebook is call.personal else {})
 
 
 def _properties(note: NoteInfo) -> Json:
@@ -115,8 +131,9 @@ def read_note(
     If it is `stale`, check it against the code, then update it or mark it as current or wrong.
     For one section of a long note, give `slug#Heading`.
     """
-    found = call.nb.read(note, version=version, lines=lines)
-    return _compact(found) | text_page("body", found.body, offset)
+    notebook, note = (call.nb, note) if version is None else call.holding(note)
+    found = notebook.read(note, version=version, lines=lines)
+    return _saved(call, notebook, found) | text_page("body", found.body, offset)
 
 
 @tool("list", read_only=True)
@@ -132,7 +149,7 @@ def list_notes(
     return _found(page, call.nb.list(limit=page.needed, sort=sort, **filters), filters)
 
 
-@tool("write")
+@tool("write", with_personal=_WHICH_NOTEBOOK)
 def write_note(
     call: Call,
     title: Annotated[str, "A specific title, in words someone would search for."],
@@ -141,20 +158,23 @@ def write_note(
     tags: Tags = None,
     namespace: Annotated[str | None, "The project or area that it belongs to."] = None,
     about: About = None,
+    personal: Personal = False,
 ) -> Json:
     """Save something that a later agent or person would otherwise have to work out again: a finding,
     a decision with its reason, a plan. One subject a note. Search first, and prefer updating a
     note of your own to repeating it. Never put a key or password in one. `similar` in the result
     lists the nearest notes: if one says the same, archive yours.
     """
-    note = call.nb.write(title, body, kind=kind, tags=tags, namespace=namespace, about=about)
+    notebook = call.for_new_note(personal)
+    note = notebook.write(title, body, kind=kind, tags=tags, namespace=namespace, about=about)
+    saved = _saved(call, notebook, note)
     nearest = []
     with suppress(LoomError):  # The note is saved, so a failure here must not fail the call.
-        nearest = call.nb.similar(note.slug, limit=3).results
+        nearest = call.nb.similar(saved["slug"], limit=3).results
     shown = [
         {key: value for key, value in _compact(one).items() if key in _SIMILAR_NOTE_KEYS} for one in nearest
     ]
-    return _compact(note) | {"similar": shown}
+    return saved | {"similar": shown}
 
 
 @tool("similar", read_only=True)
@@ -180,7 +200,7 @@ def similar_notes(
     )
 
 
-@tool("update", destructive=True)
+@tool("update", destructive=True, with_personal=_ALSO_PERSONAL)
 def update_note(
     call: Call,
     note: Note,
@@ -203,8 +223,11 @@ def update_note(
         raise InvalidInputError(
             "`body` is blank. Leave it out to keep the text" + hint(", or use {}", Command("archive")) + "."
         )
-    return _compact(
-        call.nb.update(
+    notebook, note = call.holding(note)
+    return _saved(
+        call,
+        notebook,
+        notebook.update(
             note,
             body,
             append=append,
@@ -215,7 +238,7 @@ def update_note(
             set=set,
             unset=unset,
             about=about or None,  # Models send [] for what they mean to leave alone.
-        )
+        ),
     )
 
 
@@ -235,28 +258,32 @@ def mark_note(
     return _compact(call.nb.mark(note, verdict, why=why, query=query))
 
 
-@tool("archive", destructive=True)
+@tool("archive", destructive=True, with_personal=_ALSO_PERSONAL)
 def archive_note(call: Call, note: Note) -> Json:
     """Take an outdated note of yours out of listings and search. It stays readable."""
-    return _compact(call.nb.archive(note))
+    notebook, note = call.holding(note)
+    return _saved(call, notebook, notebook.archive(note))
 
 
 @tool("versions", read_only=True)
 def list_versions(call: Call, note: Note, limit: Limit = 25, offset: Offset = 0) -> Json:
     """List a note's earlier revisions, oldest first. Read one with read_note and its `version`."""
-    listing = call.nb.versions(note)
+    notebook, note = call.holding(note)
+    listing = notebook.versions(note)
     return Page(limit, offset).of(listing.results, listing.skipped)
 
 
-@tool("ask")
+@tool("ask", with_personal=_WHICH_NOTEBOOK)
 def ask_question(
     call: Call,
     title: Annotated[str, "The question, in one sentence."],
     body: Annotated[str, "What you know and have tried."] = "",
     tags: Tags = None,
+    personal: Personal = False,
 ) -> Json:
     """Leave a question that you cannot answer for another agent or a person. It does not wait for a reply."""
-    return _compact(call.nb.ask(title, body, tags=tags))
+    notebook = call.for_new_note(personal)
+    return _saved(call, notebook, notebook.ask(title, body, tags=tags))
 
 
 @tool("answer")
@@ -268,7 +295,8 @@ def answer_question(
     """Answer anyone's question. The answer becomes a note of yours, and the question is marked as
     answered.
     """
-    return _compact(call.nb.answer(question, body))
+    notebook, question = call.holding(question)
+    return _saved(call, notebook, notebook.answer(question, body))
 
 
 @tool("questions", read_only=True, without_filters=["kind"])

@@ -8,6 +8,7 @@ from loom_cli.cli import params
 from loom_cli.cli.params import argument, flag, option
 from loom_cli.cli.render import plain
 from loom_cli.cli.session import Session
+from loom_cli.errors import InvalidInputError
 from loom_cli.workspace.discovery import find_root
 
 if TYPE_CHECKING:
@@ -83,6 +84,9 @@ def mcp(
     host: Annotated[
         str | None, option("--host", "HOST", "The host that `loom connect` set this server up for.")
     ] = None,
+    with_personal: Annotated[
+        bool, flag("--with-personal", "Let the tools also write to your personal notebook.")
+    ] = False,
 ) -> None:
     """Serve the notebook to an MCP client on stdio.
 
@@ -92,6 +96,7 @@ def mcp(
 
     Examples:
       loom mcp --root ~/project/notebook --author agent --questions
+      loom mcp --with-personal
     """
     from loom_cli.agents.server import serve
 
@@ -102,7 +107,12 @@ def mcp(
         if "root" in session.given:
             # `connect` wrote this path relative to the project, and the host may start in any folder.
             session.given["root"] = find_root(".", session.given["root"])
-    notebook, run_id = session.open_notebook(), session.setting("run")
+    personal = None
+    if with_personal and not session.is_personal:
+        if session.setting("user") is not None:
+            raise InvalidInputError("A user's partition sees no personal notes. Leave out --with-personal.")
+        personal = session.open_personal()
+    notebook, run_id = session.open_notebook(or_stand_in=True), session.setting("run")
     if session.out.can_ask():
         session.out.tell("Waiting for an MCP client on stdin. Ctrl-D stops the server.")
     serve(
@@ -113,4 +123,5 @@ def mcp(
         scope=session.scope(scope),
         read_only=read_only,
         host=host,
+        personal=personal,
     )

@@ -8,6 +8,7 @@ from loom_cli.cli import params
 from loom_cli.cli.params import argument, flag, option
 from loom_cli.cli.render import plain
 from loom_cli.cli.session import Session
+from loom_cli.errors import InvalidInputError
 from loom_cli.hosts import NAMES
 
 if TYPE_CHECKING:
@@ -26,6 +27,9 @@ def connect(
     mcp: Annotated[bool, flag("--mcp", "Also add the MCP server.")] = False,
     dry_run: params.DryRun = False,
     remove: Annotated[bool, flag("--remove", "Take out what this added.")] = False,
+    global_: Annotated[
+        bool, flag("--global", "Change your own settings for the host, which hold in every project.")
+    ] = False,
 ) -> None:
     """Have a coding agent use the notebook by itself.
 
@@ -34,10 +38,28 @@ def connect(
     the check: it sees the exit status when the agent does. Without a check, it suggests one
     from the project's files. Safe to repeat.
 
+    With --global the hooks run in every project. Where there is no notebook, they show your personal one.
+
     Examples:
       loom connect claude --check "make test"
+      loom connect claude --global
       loom connect codex --remove
     """
+    from loom_cli.hosts.connect import Request, for_no_project
+    from loom_cli.hosts.connect_globally import connect_globally
+
+    if global_:
+        if "root" in session.given:
+            raise InvalidInputError("With --global the hooks find each project's notebook. Leave out --root.")
+        user, author = session.given.get("user"), session.given.get("author")
+        request = Request(host, check or (), mcp, remove, None, user, author)
+        done = connect_globally(request, dry_run, session.out.warn)
+        session.out.emit(
+            done, lambda: _plain(session, done), lambda _: _view(done, remove, "for every project")
+        )
+        return
+    if session.is_personal:
+        raise for_no_project()
     notebook = session.open_notebook()
     result = notebook.connect(
         host,
@@ -53,10 +75,10 @@ def connect(
         session.offer_sources(notebook)
 
 
-def _view(result: Connection, is_removal: bool) -> None:
+def _view(result: Connection, is_removal: bool, where: str | None = None) -> None:
     from loom_cli.cli.render.host_views import connection
 
-    connection(result, is_removal)
+    connection(result, is_removal, where or f"in {result.project}")
 
 
 def _plain(session: Session, result: Connection) -> None:

@@ -30,6 +30,8 @@ def init(
     """
     notebook = session.open_notebook(folder, create=True)
     sentence = f'The notebook is at {notebook.root}. Next: loom connect HOST, or loom write "A title"'
+    if session.is_personal:
+        sentence = f"Your notebook is at {notebook.root}. Next: loom connect HOST --global"
     session.out.done({"root": notebook.root}, notebook.root, sentence)
     session.offer_sources(notebook)
     _mention_mulch(session, notebook.root)

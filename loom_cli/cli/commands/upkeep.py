@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from loom_cli.cli import params
 from loom_cli.cli.params import argument, flag
 from loom_cli.cli.render import plain
 from loom_cli.cli.render.text import count
 from loom_cli.cli.session import Session
+from loom_cli.workspace.discovery import NoNotebookError, is_notebook
+from loom_cli.workspace.user_folders import personal_root
+
+if TYPE_CHECKING:
+    from loom_cli.notebook import Notebook
 
 
 def pin(session: Session, note: params.Note) -> None:
@@ -64,7 +69,9 @@ def links(session: Session, note: params.Note) -> None:
 def mv(
     session: Session,
     note: params.Note,
-    slug: Annotated[str, argument("SLUG", "The new slug, or a folder ending in /.")],
+    slug: Annotated[
+        str, argument("SLUG", "The new slug, or a folder ending in /. me: is your personal notebook.")
+    ],
     force: params.Force = False,
 ) -> None:
     """Give a note a new slug.
@@ -72,14 +79,18 @@ def mv(
     Its history and counts go with it, links in the notes you may change are mended, and the
     old slug still resolves.
 
+    With me: it moves between the project's notebook and your personal one. `me:` alone, or `.`,
+    keeps the slug. Links are then not mended, and the original goes to the trash.
+
     Examples:
       loom mv use-postgres decisions/database
+      loom mv office-proxy me:
+      loom mv me:flaky-tests .
     """
     result = session.open_notebook().mv(note, slug, force=force)
-    mended = count(len(result.mended), "note")
-    session.out.done(
-        result, result.slug, f"Moved {result.old_slug} to {result.slug}, and mended links in {mended}"
-    )
+    has_crossed = (":" in result.slug) != (":" in result.old_slug)
+    mended = "" if has_crossed else f", and mended links in {count(len(result.mended), 'note')}"
+    session.out.done(result, result.slug, f"Moved {result.old_slug} to {result.slug}{mended}")
 
 
 def doctor(
@@ -96,9 +107,28 @@ def doctor(
       loom doctor
       loom doctor --fix --all-users
     """
-    result = session.open_notebook().doctor(fix=fix, all_users=all_users)
+    result = _notebook_to_check(session).doctor(fix=fix, all_users=all_users)
     session.out.emit(result, lambda: plain.problems(result), lambda views: views.upkeep.problems(result))
     for one in result.hosts:
         if one.last_fired_at and session.out.is_plain():
             session.out.tell(f"{one.host} last fired at {one.last_fired_at}.")
     return int(result.has_errors)
+
+
+def _notebook_to_check(session: Session) -> Notebook:
+    """Hooks in the user's settings also run where there is no notebook, and show the personal one there."""
+    try:
+        return session.open_notebook()
+    except NoNotebookError as error:
+        from loom_cli.hosts.connect_globally import globally_connected
+
+        if session.setting("root") or not globally_connected():
+            raise
+        if not is_notebook(personal_root()):
+            raise NoNotebookError(
+                str(error) + " Your own settings have loom's hooks, which do nothing here until you have "
+                "this or a personal notebook. Make that with `loom init --personal`."
+            ) from None
+    session.out.tell("There is no notebook here, so this checks your personal one, and your own hooks.")
+    session.is_personal = True
+    return session.open_notebook()

@@ -17,14 +17,14 @@ if TYPE_CHECKING:
 _STYLES = {"created": "good", "changed": "yellow", "deleted": "bad"}
 
 
-def connection(result: Connection, is_removal: bool) -> None:
+def connection(result: Connection, is_removal: bool, where: str) -> None:
     title = host_named(result.host).title
     verb = "disconnect" if is_removal else "connect"
     if not result.files:
         heading = f"{title} is {'not' if is_removal else 'already'} connected"
     else:
         heading = f"Would {verb} {title}" if result.dry_run else f"{verb.title()}ed {title}"
-    parts: list[RenderableType] = [text_line(heading, "bold") + text_line(f" in {result.project}", "quiet")]
+    parts: list[RenderableType] = [text_line(heading, "bold") + text_line(f" {where}", "quiet")]
     parts += [
         text_line(f"  {file.action}  ", _STYLES[file.action]) + text_line(file.path, "slug")
         for file in result.files
