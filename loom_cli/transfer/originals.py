@@ -59,8 +59,6 @@ def originals_in(source: Source, skipped: list[Skipped]) -> Iterator[Original]:
             yield _original(source, note, inside, committed.get(inside))
         else:
             skipped.append(Skipped(note.path, "It is empty."))
-        if note.conflict is None and note.has_broken_header and not note.ties:
-            skipped.append(Skipped(note.path, "Its header is not valid. The copy has what could be read."))
     skipped += _for_other_projects(source, taken) if source.kind == CODEX_MEMORY else _other_files(source)
 
 
@@ -75,6 +73,9 @@ def _original(source: Source, note: SourceNote, inside: str, committed: int | No
     updated = note.stated_time or (times.from_timestamp(committed) if committed else begun)
     updated = updated or times.from_timestamp(note.modified)
     header = note.file.text[note.header_start : note.header_end]
+    fields = as_new_values(note.header.values, header)
+    if note.has_broken_header and not note.ties:  # In a rule it is the globs that are not YAML.
+        fields["original_header"] = header.replace("\r\n", "\n")
     return Original(
         os.path.normpath(note.path),
         part,
@@ -82,7 +83,7 @@ def _original(source: Source, note: SourceNote, inside: str, committed: int | No
         note.title,
         note.kind,
         note.body.rstrip() + "\n" if part else note.stored_body,
-        as_new_values(note.header.values, header),
+        fields,
         note.ties,
         begun or updated,
         max(updated, begun or ""),

@@ -166,6 +166,8 @@ def test_folders_and_names_that_look_like_something_else(project, notebook, tmp_
     project.put("users/what?.md", "---\ntitle: [a\ncreated_at: soon\n---\nOdd.\n")
     assert (notebook.import_("vault").notes, notebook.import_("users").notes) == (1, 1)
     assert list(notebook.doctor()) == []
+    (odd,) = (note for note in notebook.list() if note.lede == "Odd.")
+    assert odd.properties["original_header"] == "title: [a\ncreated_at: soon\n"
     written = notebook.write("Owned", "By alice.")
     notebook.export(tmp_path / "backup.md")
     for path in (tmp_path / "backup.md", notebook.root):
