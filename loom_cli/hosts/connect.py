@@ -268,7 +268,7 @@ class _ProjectConnector(Connector):
     def _advice_on_check(self, suggestion: str | None, loom: str) -> str:
         cost = "Without one, only verdicts on commits judge a conversation."
         if suggestion:
-            command = f'{loom} connect {self._host.name} --check "{suggestion}"'
+            command = f"{loom} {shlex.join(['connect', self._host.name, '--check', suggestion])}"
             return f"Run `{command}` to set the check that the project's files suggest. {cost}"
         option = hint(", with {}", Option("check", "make test", cli='--check "make test"'))
         return "Name the command that shows whether work succeeded" + option + f". {cost}"

@@ -150,9 +150,10 @@ class Copier:
     def _free_slug(self, wanted: str, note_id: str) -> str:
         store = self._partition.store
         # Claude Code names a project's folder after its whole path.
-        spelled_home = re.sub("[^A-Za-z0-9]", "-", self._home).strip("-")
+        for folder in filter(None, (self._top, self._home)):
+            spelled = re.sub("[^A-Za-z0-9]", "-", folder).strip("-")
+            wanted = re.sub(rf"(?<![^/])-?{spelled}[-/]", "", wanted) if "-" in spelled else wanted
         names = store.guard.hidden(wanted).split("/")
-        names = [name.lstrip("-").removeprefix(spelled_home + "-") or name for name in names]
         plain = "/".join(title_words(name) if paths.unportable_reason(name) else name for name in names)
         for slug in (plain, f"{plain}-{note_id[1:7]}", f"imported/{title_words(plain)}-{note_id[1:7]}"):
             with suppress(LoomError):

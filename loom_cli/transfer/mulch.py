@@ -25,6 +25,7 @@ from loom_cli.workspace.jsonfile import parse_object
 from loom_cli.workspace.text import TextFile
 
 _SUFFIX = ".jsonl"
+_OPENING_BYTES = 64 * 1024
 _TITLE_CHARS = 80
 _TITLE_KEYS = ("title", "name")
 _TEXT_KEYS = ("content", "description", "rationale", "resolution")
@@ -56,8 +57,8 @@ def _holds_records(path: str) -> bool:
         return False
     if MULCH_FOLDER in path.split(os.sep):
         return True
-    with suppress(LoomError, OSError), open(path, "rb") as file:
-        return parse_object(file.readline(limits.MIB)).keys() >= {"type", "recorded_at"}
+    with suppress(OSError), open(path, "rb") as file:
+        return re.search(rb'(?<!\\)"recorded_at"\s*+:', file.read(_OPENING_BYTES)) is not None
     return False
 
 
@@ -105,7 +106,7 @@ def _original(file: str, record: dict[str, Any]) -> Original:
     labelled = (f"{key.replace('_', ' ').capitalize()}: {texts[key]}" for key in keys[1:])
     body = "\n\n".join([texts[keys[0]], *labelled]) + "\n"
     # Cut short, a secret would no longer be recognised as one.
-    first_sentence = re.split(r"(?<=\w\w)\.\s|\n", masked(body[:2000]), maxsplit=1)[0]
+    first_sentence = re.split(r"(?<=[^\s.]{2})\.\s|\n", masked(body[:2000]), maxsplit=1)[0]
     title = texts.get("title") or texts.get("name") or shorten(first_sentence, _TITLE_CHARS)
     ties = pattern_ties(path for key in _FILE_KEYS for path in _texts(record.get(key)))
     domain = os.path.basename(file).removesuffix(_SUFFIX)

@@ -1,6 +1,7 @@
 """Import of other tools' notes."""
 
 import json
+import re
 
 import fake_secrets
 import pytest
@@ -122,12 +123,15 @@ def test_private_notes_are_announced_and_hold_no_path(project, notebook, home, w
         f"# Task Group: Ours\napplies_to: cwd={project.top}\n\nSee {home}/.codex/log and {project.top}/a.\n\n"
         f"# Task Group: Theirs\napplies_to: cwd={home}/other\n\nNot here.\n"
     )
-    (claude := home / ".claude/projects/p/memory").mkdir(parents=True)
+    (claude := home / ".claude/projects" / re.sub(r"[\W_]", "-", str(project.top)) / "memory").mkdir(
+        parents=True
+    )
     (claude / "tabs.md").write_text("---\nname: Tabs\nmetadata:\n  type: user\n---\nLikes tabs.\n")
     result = notebook.import_(memories / "MEMORY.md")
     assert (result.notes, "Theirs" in result.skipped[0].reason) == (1, True)
     assert "See ~/.codex/log and ./a." in notebook.read("Task Group: Ours").body
-    assert notebook.import_(claude).notes == 1
+    assert notebook.import_(claude.parent).notes == 1
+    assert notebook.read("Tabs").slug == "memory/tabs"
     assert ["is private" in one for one in warnings] == [True, True]
     assert tmp_path.name.lower() not in project.all_that_git_would_take()
     done = project.loom("import", "--personal", claude)
@@ -163,11 +167,11 @@ def test_secrets_pass_the_guard(project, notebook, root, dry_run):
 
 def test_folders_and_names_that_look_like_something_else(project, notebook, tmp_path):
     project.put("vault/work/notes/2026/plan.md", "A plan.\n")
-    project.put("users/what?.md", "---\ntitle: [a\ncreated_at: soon\n---\nOdd.\n")
+    project.put("users/what?.md", "---\nsigns:\n  - `a` fails\ncreated_at: soon\n---\nOdd.\n")
     assert (notebook.import_("vault").notes, notebook.import_("users").notes) == (1, 1)
     assert list(notebook.doctor()) == []
     (odd,) = (note for note in notebook.list() if note.lede == "Odd.")
-    assert odd.properties["original_header"] == "title: [a\ncreated_at: soon\n"
+    assert odd.properties["original_header"] == "signs:\n  - `a` fails\ncreated_at: soon\n"
     written = notebook.write("Owned", "By alice.")
     notebook.export(tmp_path / "backup.md")
     for path in (tmp_path / "backup.md", notebook.root):
