@@ -3,7 +3,7 @@
 _loom_describe() {
     case $1 in
         'loom')
-            commands='init write read list update tags versions diff restore archive unarchive ask answer questions search embed sources run attribute mark runs stats prune pin unpin supersede links mv doctor similar redact trash grep edit files memory connect hook context mcp sync git export import'
+            commands='init write read list update tags versions diff restore archive unarchive ask answer questions search embed sources run attribute mark runs stats prune status review pin unpin supersede links mv doctor similar redact trash grep edit files memory connect hook context mcp sync git export import'
             options='--root=folder --personal --author=none --user=none --run=none --json --version --help'
             arguments=(none) ;;
         'loom init')
@@ -12,7 +12,7 @@ _loom_describe() {
             arguments=(folder none) ;;
         'loom write')
             commands=''
-            options='--body=none --file=file --kind=kind --tag=tag --namespace=namespace --slug=none --with-header --about=file --root=folder --personal --author=none --user=none --run=none --json --help'
+            options='--body=none --file=file --kind=kind --tag=tag --namespace=namespace --slug=none --with-header --about=file --corrects=note --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none none) ;;
         'loom read')
             commands=''
@@ -20,7 +20,7 @@ _loom_describe() {
             arguments=(note none) ;;
         'loom list')
             commands=''
-            options='--limit=none --sort=none --reverse --namespace=namespace --kind=kind --tag=tag --by=author --since=none --where=none --folder=none --source=none --about=file --stale --disputed --include-archived --root=folder --personal --author=none --user=none --run=none --json --help'
+            options='--limit=none --sort=none --reverse --namespace=namespace --kind=kind --tag=tag --by=author --by-agent --since=none --where=none --folder=none --source=none --about=file --stale --disputed --include-archived --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
         'loom update')
             commands=''
@@ -28,7 +28,7 @@ _loom_describe() {
             arguments=(note none) ;;
         'loom tags')
             commands=''
-            options='--namespace=namespace --kind=kind --tag=tag --by=author --since=none --where=none --folder=none --source=none --about=file --stale --disputed --include-archived --root=folder --personal --author=none --user=none --run=none --json --help'
+            options='--namespace=namespace --kind=kind --tag=tag --by=author --by-agent --since=none --where=none --folder=none --source=none --about=file --stale --disputed --include-archived --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
         'loom versions')
             commands=''
@@ -60,11 +60,11 @@ _loom_describe() {
             arguments=(question none) ;;
         'loom questions')
             commands=''
-            options='--all --namespace=namespace --tag=tag --by=author --since=none --where=none --folder=none --source=none --about=file --stale --disputed --include-archived --root=folder --personal --author=none --user=none --run=none --json --help'
+            options='--all --namespace=namespace --tag=tag --by=author --by-agent --since=none --where=none --folder=none --source=none --about=file --stale --disputed --include-archived --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
         'loom search')
             commands=''
-            options='--mode=mode --boost-relevance --limit=none --explain --namespace=namespace --kind=kind --tag=tag --by=author --since=none --where=none --folder=none --source=none --about=file --stale --disputed --include-archived --root=folder --personal --author=none --user=none --run=none --json --help'
+            options='--mode=mode --boost-relevance --limit=none --explain --namespace=namespace --kind=kind --tag=tag --by=author --by-agent --since=none --where=none --folder=none --source=none --about=file --stale --disputed --include-archived --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none none) ;;
         'loom embed')
             commands=''
@@ -108,8 +108,16 @@ _loom_describe() {
             arguments=(none) ;;
         'loom prune')
             commands=''
-            options='--older-than=none --min-cited-count=none --min-success-count=none --keep-kind=kind --keep-last-versions=none --dry-run --all-users --include-unmanaged --yes -y --archive --namespace=namespace --kind=kind --tag=tag --by=author --since=none --where=none --folder=none --source=none --about=file --stale --disputed --root=folder --personal --author=none --user=none --run=none --json --help'
+            options='--older-than=none --min-cited-count=none --min-success-count=none --keep-kind=kind --keep-last-versions=none --dry-run --all-users --include-unmanaged --yes -y --archive --namespace=namespace --kind=kind --tag=tag --by=author --by-agent --since=none --where=none --folder=none --source=none --about=file --stale --disputed --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
+        'loom status')
+            commands=''
+            options='--root=folder --personal --author=none --user=none --run=none --json --help'
+            arguments=(none) ;;
+        'loom review')
+            commands=''
+            options='--accept --reject --root=folder --personal --author=none --user=none --run=none --json --help'
+            arguments=(note none) ;;
         'loom pin')
             commands=''
             options='--root=folder --personal --author=none --user=none --run=none --json --help'
@@ -136,7 +144,7 @@ _loom_describe() {
             arguments=(none) ;;
         'loom similar')
             commands=''
-            options='--text=none --limit=none --namespace=namespace --kind=kind --tag=tag --by=author --since=none --where=none --folder=none --source=none --about=file --stale --disputed --include-archived --root=folder --personal --author=none --user=none --run=none --json --help'
+            options='--text=none --limit=none --namespace=namespace --kind=kind --tag=tag --by=author --by-agent --since=none --where=none --folder=none --source=none --about=file --stale --disputed --include-archived --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(note none) ;;
         'loom redact')
             commands=''
@@ -228,7 +236,7 @@ _loom_describe() {
             arguments=(none) ;;
         'loom context')
             commands=''
-            options='--max-chars=none --scope=none --strict --limit=none --file=file --explain --namespace=namespace --kind=kind --tag=tag --by=author --since=none --where=none --folder=none --source=none --about=file --stale --disputed --include-archived --root=folder --personal --author=none --user=none --run=none --json --help'
+            options='--max-chars=none --scope=none --strict --limit=none --file=file --explain --namespace=namespace --kind=kind --tag=tag --by=author --by-agent --since=none --where=none --folder=none --source=none --about=file --stale --disputed --include-archived --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none none) ;;
         'loom mcp')
             commands=''

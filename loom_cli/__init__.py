@@ -65,6 +65,9 @@ if TYPE_CHECKING:
     from loom_cli.results import Listing as Listing
     from loom_cli.results import Problem as Problem
     from loom_cli.results import Skipped as Skipped
+    from loom_cli.review.decisions import Review as Review
+    from loom_cli.review.status import Concern as Concern
+    from loom_cli.review.status import Status as Status
     from loom_cli.runs.current import Attribution as Attribution
     from loom_cli.runs.current import Deferred as Deferred
     from loom_cli.runs.current import Run as Run
@@ -127,6 +130,8 @@ _EXPORTS = {
     "removal.trash_bin": "Emptied TrashBin Trashed",
     "sources.source_list": "SourceInfo SourceList SourcesInUse",
     "results": "Listing Problem Skipped",
+    "review.decisions": "Review",
+    "review.status": "Concern Status",
     "runs.current": "Attribution Deferred Run",
     "runs.stats": "Holdout HookCost Miss NoteUse Period Rate Stats",
     "runs.verdicts": "Judgement RunInfo UsedNote",

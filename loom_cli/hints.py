@@ -25,6 +25,8 @@ class Command(NamedTuple):
 
     words: str
     switch: str | None = None
+    #: What the library's example passes for that keyword.
+    value: str = "True"
 
 
 class _Hint(NamedTuple):
@@ -44,7 +46,7 @@ class Surface:
 
     def command(self, command: Command) -> str | None:
         method = _METHODS.get(command.words) or command.words.replace("memory ", "memory() ")
-        arguments = f"{command.switch}=True" if command.switch else ""
+        arguments = f"{command.switch}={command.value}" if command.switch else ""
         return f"`{method.replace(' ', '.')}({arguments})`"
 
     def word(self, text: str) -> str:

@@ -41,11 +41,14 @@ class Notebook:
     ending, a file name, an alias or a slug's ending. It must fit one note. Failures are `LoomError`s.
     """
 
-    def __init__(self, storage: Storage, author: str | None, user: str | None) -> None:
+    def __init__(
+        self, storage: Storage, author: str | None, user: str | None, agent: str | None = None
+    ) -> None:
         self._storage = storage
         self._folder = user_folder(user)
         self.author = login_name() if author is None else clean_label(author, "author")
         self.user = user
+        self.agent = None if agent is None else clean_label(agent, "agent")
         storage.embedder(self._partition.config)  # Bad settings are refused now, not at first use.
 
     @classmethod
@@ -60,11 +63,13 @@ class Notebook:
         on_warning: Callable[[str], None] | None = None,
         on_progress: Callable[[str, int, int], None] | None = None,
         personal: bool = False,
+        agent: str | None = None,
     ) -> Notebook:
         """Open any folder of Markdown, or the nearest notebook. `create` runs `init` on it first.
 
         Warnings go to `on_warning`, or else to the `loom` logger. `on_progress` is called with a
         label, the items done and their total. `personal` opens your own notebook, and makes it if need be.
+        `agent` names the host, if an agent writes through this object. Its notes then want a review.
         """
         if personal:
             if root is not None:
@@ -74,7 +79,7 @@ class Notebook:
         if root is None:
             root = config.default_root() if create else find_root(".")
         backend = open_folder(os.fspath(root), create=create)
-        notebook = cls(Storage(backend, embedder, Reporter(on_warning, on_progress)), author, user)
+        notebook = cls(Storage(backend, embedder, Reporter(on_warning, on_progress)), author, user, agent)
         if create:
             from loom_cli.notes.adoption import adopt
 
@@ -99,10 +104,15 @@ class Notebook:
 
         return cls(Storage(MemoryBackend(), embedder, Reporter()), author, user)
 
-    def acting_as(self, *, author: str | None = None, user: str | None = None) -> Notebook:
-        """The same storage as another author, or in another user's partition."""
+    def acting_as(
+        self, *, author: str | None = None, user: str | None = None, agent: str | None = None
+    ) -> Notebook:
+        """The same storage as another author, in another user's partition, or as an agent in that host."""
         return Notebook(
-            self._storage, self.author if author is None else author, self.user if user is None else user
+            self._storage,
+            self.author if author is None else author,
+            self.user if user is None else user,
+            self.agent if agent is None else agent,
         )
 
     @property
@@ -122,10 +132,18 @@ class Notebook:
             )
         return self._storage.all_partitions() if all_users else [self._partition]
 
+    def _actor(self, force: bool = False) -> Actor:
+        return Actor(self.author, force, self.agent)
+
+    def _as_writer(self) -> Author:
+        from loom_cli.review.writing import new_notes_author
+
+        return new_notes_author(self._partition, self._actor())
+
     def _as_author(self, force: bool = False) -> Author:
         from loom_cli.notes.changes import Author
 
-        return Author(self._partition.store, self.author, force)
+        return Author(self._partition.store, self._actor(force))
 
     def _find(self, note: str) -> str:
         return self._partition.find_own(note)
@@ -144,16 +162,22 @@ class Notebook:
         slug: str | None = None,
         with_header: bool = False,
         about: OneOrMore | None = None,
+        corrects: str | None = None,
     ) -> Note:
         """Write a new note, by default a finding. A chosen `slug` that is taken is a ConflictError.
 
         `with_header` takes the keys of the body's front matter, but not loom's own. Arguments win.
         `about` ties it to files of the work tree, each as `PATH` or `PATH:FIRST-LAST`.
+        `corrects` names anyone's note, which is then disputed until this one is accepted or rejected.
         """
         from loom_cli.notes.given_header import write_given
+        from loom_cli.review.writing import correcting
 
-        author, warn = self._as_author(), self._partition.reporter.warn
-        written = write_given(author, title, body, kind, tags, namespace, slug, with_header, about, warn)
+        partition, author = self._partition, self._as_writer()
+        given = title, body, kind, tags, namespace, slug, with_header, about
+        written = correcting(
+            partition, corrects, lambda old: write_given(author, *given, old, partition.reporter.warn)
+        )
         return self._log_written(written).to_note()
 
     def _log_written(self, note: NoteFile) -> NoteFile:
@@ -209,11 +233,14 @@ class Notebook:
         `about` replaces its ties. `force` changes anyone's note, and records who did so in its header.
         `set` gives properties as a mapping or as KEY=VALUE, and `unset` names those to remove.
         """
-        from loom_cli.notes.changes import Update, warn_of_tags_that_stay
+        from loom_cli.notes.changes import Author, Update, warn_of_tags_that_stay
 
         change = Update(body, append, title, kind, tags, add_tags, remove_tags, namespace, set, unset, about)
         answer = None if mark_answered is None else self._partition.find(mark_answered)
-        changed = self._as_author(force).update(self._find(note), change, if_match, answer)
+        holder, slug = self._partition.holder_of(note)
+        changed = Author(holder.store, self._actor(force)).update(
+            holder.find_own(slug), change, if_match, answer
+        )
         warn_of_tags_that_stay(changed, change, self._storage.reporter.warn)
         return self._partition.shown(self._log_written(changed))
 
@@ -259,14 +286,14 @@ class Notebook:
     ) -> Note:
         """Write an open question."""
         return self._log_written(
-            self._as_author().write(title, body, "question", tags, namespace, None)
+            self._as_writer().write(title, body, "question", tags, namespace, None)
         ).to_note()
 
     def answer(
         self, question: str, body: str, *, title: str | None = None, tags: OneOrMore | None = None
     ) -> Note:
         """Answer anyone's question with a new finding, which is returned."""
-        return self._log_written(self._as_author().answer(self._find(question), body, title, tags)).to_note()
+        return self._log_written(self._as_writer().answer(self._find(question), body, title, tags)).to_note()
 
     def questions(self, *, all: bool = False, **filters: Unpack[loom_cli.Filters]) -> Listing[ListedNote]:
         """The open questions, or all of them."""
@@ -515,7 +542,7 @@ class Notebook:
         from loom_cli.notes.note_files import NoteFiles
 
         partition = self._partition
-        return NoteFiles(partition.store, self.author, lambda note: current.log_read(partition, note))
+        return NoteFiles(partition.store, self._actor(), lambda note: current.log_read(partition, note))
 
     def grep(
         self,
@@ -581,7 +608,31 @@ class Notebook:
         """
         from loom_cli.links.between_notebooks import move
 
-        return move(self._partition, Actor(self.author, force), note, slug)
+        return move(self._partition, self._actor(force), note, slug)
+
+    def status(self) -> loom_cli.Status:
+        """What wants a person's attention, each with its next command. It asks no remote."""
+        from loom_cli.review.status import gather_status
+
+        return gather_status(self._partition)
+
+    def review(
+        self, note: str, *, accept: bool = False, reject: bool = False, if_match: str | None = None
+    ) -> loom_cli.Review:
+        """Accept anyone's note as it is, or reject it into the trash. An agent may do neither.
+
+        Accepting shares a draft, lets a correction supersede its note, and ends staleness and disputes.
+        `if_match` is the etag of what the reviewer saw.
+        """
+        from loom_cli.review.decisions import review_note
+
+        return review_note(self._partition, self._actor(), note, accept, reject, if_match)
+
+    def review_diffs(self, note: str) -> Listing[loom_cli.Diff]:
+        """What a reviewer is shown: how a correction differs, what an agent changed, and how the code did."""
+        from loom_cli.review.evidence import diffs_for_review
+
+        return Listing(diffs_for_review(self._partition, note))
 
     def stats(self, *, limit: int = 10, since: Since | None = None) -> loom_cli.Stats:
         """Whether notes help, which do, which are never read, and which searches found nothing."""

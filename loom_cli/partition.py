@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from loom_cli import limits
 from loom_cli.errors import GitError, InvalidInputError, LoomError, NotFoundError, PathAccessError
 from loom_cli.hints import Command, hint
+from loom_cli.notes.drafts import as_accepted, as_draft, is_draft
 from loom_cli.notes.editors import Templates
 from loom_cli.notes.feed import NoteChanges
 from loom_cli.notes.layout import SUFFIX, slug_of
@@ -23,7 +24,7 @@ from loom_cli.workspace import dot_loom, paths
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.config import Config, load_config
 from loom_cli.workspace.discovery import home_of
-from loom_cli.workspace.user_folders import PERSONAL, personal_root
+from loom_cli.workspace.user_folders import DRAFTS, PERSONAL, personal_root
 
 if TYPE_CHECKING:
     from loom_cli.embedding.embedders import Embedder
@@ -89,9 +90,16 @@ class Partition:
         from loom_cli.learning.prompt_log import PromptLog
 
         # Prompts are logged where conversations are, so that all work trees know of them.
+        return PromptLog((self._home() or self.storage).backend.partition(self.folder))
+
+    def _home(self) -> Storage | None:
         root = self.storage.backend.root
-        home = self.storage.copy_at(root and home_of(root)) or self.storage
-        return PromptLog(home.backend.partition(self.folder))
+        return self.storage.copy_at(root and home_of(root))
+
+    def at_home(self) -> Partition:
+        """This partition, or from a linked work tree its copy in the main one."""
+        home = self._home()
+        return home.partition(self.folder) if home else self
 
     def gate(self) -> Gate:
         """What may be shared, for one operation."""
@@ -146,6 +154,7 @@ class Partition:
         limits.check_length("The note's name", name, limits.QUERY_CHARS)
         if name.startswith(f"{PERSONAL}:") and self.backend.root == personal_root():
             name = name.partition(":")[2] or name
+        name = as_draft(name) if is_draft(name) else name
         refusal = None
         try:
             if slug := self.store.existing_slug(name):
@@ -155,6 +164,8 @@ class Partition:
 
             moves, inside = Moves(self.backend), paths.stay_inside(name)
             moved = moves.destination(inside.removesuffix(SUFFIX)) or moves.destination(slug_of(inside))
+            # Only the clone that had a draft has the record of its move.
+            moved = moved or (as_accepted(name) if is_draft(name) else None)
             slug = self.store.existing_slug(moved) if moved else None
             if slug:
                 return slug
@@ -194,6 +205,11 @@ class Partition:
         if ":" in slug:
             self.store.check_own(self.store.load(slug))
         return slug
+
+    def holder_of(self, name: str) -> tuple[Partition, str]:
+        """Like `find`, with the partition that can change the note. For a draft, that is at home."""
+        slug = self.find(name)
+        return (self.at_home(), as_draft(slug)) if slug.startswith(f"{DRAFTS}:") else (self, slug)
 
     def load(self, name: str) -> NoteFile:
         return self.store.load(self.find(name))

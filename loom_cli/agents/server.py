@@ -47,6 +47,7 @@ def serve(
     With a `run_id`, whoever made the run attributes it. Without one the server offers report_outcome.
     With `personal`, the tools can write to that notebook too.
     """
+    notebook = notebook.acting_as(agent=host or notebook.agent or "mcp")
     # What was saved in the stand-in would show in every other project that has no notebook.
     is_real = not (notebook.root and is_stand_in(notebook.root))
     tools = [get_context, *chosen_tools(questions, files and is_real, scope is not None and is_real)]

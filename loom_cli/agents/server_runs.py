@@ -35,15 +35,15 @@ class ServerRuns:
     @contextmanager
     def for_call(self, metadata: object) -> Iterator[None]:
         """`metadata` is the call's `_meta`, in which some hosts name the conversation."""
-        run_id = home = None
+        joined = home = None
         if not self._is_given and self._notebook.root:
             fields = metadata if isinstance(metadata, Mapping) else {}
             home = home_of(self._notebook.root)
-            run_id = run_of_server(home, self._host, fields)
-        if run_id is None:
+            joined = run_of_server(home, self._host, fields)
+        if joined is None:
             yield
             return
-        with self._notebook.run(run_id, home=home) as run:
+        with self._notebook.run(joined.run, home=home) as run:
             token = _joined.set(run)
             try:
                 yield

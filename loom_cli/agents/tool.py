@@ -128,6 +128,8 @@ def offer(
 
     Only with a `personal` notebook do they have the argument of that name.
     """
+    notebook = notebook.acting_as(agent=notebook.agent or "tools")
+    personal = personal and personal.acting_as(agent=notebook.agent)
     if personal is None:
         offered = [
             one._replace(arguments={key: value for key, value in one.arguments.items() if key != "personal"})

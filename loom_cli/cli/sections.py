@@ -8,6 +8,7 @@ SECTIONS = (
     ("Search", "search", "search embed"),
     ("Search", "sources", "sources"),
     ("Learning", "learning", "run attribute mark runs stats prune"),
+    ("Upkeep", "review", "status review"),
     ("Upkeep", "upkeep", "pin unpin supersede links mv doctor"),
     ("Upkeep", "trust", "similar redact trash"),
     ("Files and memory", "files", "grep edit files"),
@@ -17,7 +18,19 @@ SECTIONS = (
     ("Sharing", "sharing", "sync git export import"),
 )
 # The commands that `loom --help` describes, in the order that a newcomer needs them.
-EVERYDAY = ("init", "connect", "write", "search", "read", "sync", "list", "update", "mark", "doctor")
+EVERYDAY = (
+    "init",
+    "connect",
+    "write",
+    "search",
+    "read",
+    "sync",
+    "status",
+    "list",
+    "update",
+    "mark",
+    "doctor",
+)
 # The commands that have subcommands.
 GROUPS = {
     "files": "read write ls exists rm glob",
@@ -38,7 +51,7 @@ OTHER_WORDS = {
     "files rm": "rm delete remove",
     "mv": "rename move",
     "versions": "log history",
-    "doctor": "status check",
+    "doctor": "check",
     "sync": "push pull",
 }
 # The commands that only programs call, each with its module. The key is the group, or "" for the top level.

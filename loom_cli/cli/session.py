@@ -14,6 +14,7 @@ from loom_cli.workspace.discovery import NoNotebookError, find_root, home_of, is
 from loom_cli.workspace.user_folders import personal_root, stand_in
 
 if TYPE_CHECKING:
+    from loom_cli.conversations.joining import Joined
     from loom_cli.notebook import Notebook
 
 
@@ -53,6 +54,7 @@ class Session:
         return self._open(None, create=False, is_personal=True)
 
     def _open(self, root: str | None, create: bool, is_personal: bool) -> Notebook:
+        from loom_cli.conversations.joining import host_of_shell
         from loom_cli.notebook import Notebook
 
         return Notebook.open(
@@ -64,6 +66,7 @@ class Session:
             on_warning=self.out.warn,
             on_progress=self.out.progress.callback(),
             personal=is_personal,
+            agent=host_of_shell(),
         )
 
     def offer_sources(self, notebook: Notebook) -> None:
@@ -89,7 +92,8 @@ class Session:
         run_id, home = self.setting("run"), None
         if run_id is None and notebook.root:
             home = home_of(notebook.root)
-            run_id = _conversation_run(home)
+            if joined := _conversation_run(home):
+                run_id, notebook = joined.run, notebook.acting_as(agent=joined.host)
         with ExitStack() as stack:
             if run_id is not None:
                 run = stack.enter_context(notebook.run(run_id, home=home))
@@ -130,7 +134,7 @@ def _resolve_root(named: str) -> str:
     return above if is_name and _conversation_run(home_of(above)) else named
 
 
-def _conversation_run(home: str) -> str | None:
+def _conversation_run(home: str) -> Joined | None:
     if not os.path.isdir(os.path.join(home, dot_loom.HOOKS)):
         return None  # No hook has run here, so nothing more need be loaded.
     from loom_cli.conversations.joining import run_of_shell

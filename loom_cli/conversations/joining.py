@@ -3,19 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from loom_cli.errors import LoomError
 from loom_cli.hosts import NAMES, all_hosts
 
 
-def run_of_shell(root: str) -> str | None:
+class Joined(NamedTuple):
+    run: str
+    host: str | None
+
+
+def host_of_shell() -> str | None:
+    """The host whose agent started this command, as far as its variables tell. Newer hosts imitate older."""
+    present = (
+        one for one in reversed(all_hosts()) if one.ids_in_environment() or one.is_present_without_id()
+    )
+    return next((host.name for host in present), None)
+
+
+def run_of_shell(root: str) -> Joined | None:
     """The run of the open conversation whose agent started this command, if there is one."""
     ids = _ids_in_environment()
     hosts = [host.name for host in all_hosts() if host.is_present_without_id()]
     return _find_run(root, ids, hosts) if ids or hosts else None
 
 
-def run_of_server(root: str, host: str | None, metadata: Mapping[str, object]) -> str | None:
+def run_of_server(root: str, host: str | None, metadata: Mapping[str, object]) -> Joined | None:
     """The run of the open conversation that made one call to an MCP server, if there is one.
 
     A server outlives conversations, so the id in its environment may be out of date. An id in the
@@ -30,7 +44,7 @@ def _ids_in_environment() -> list[str]:
     return [conversation for host in all_hosts() for conversation in host.ids_in_environment()]
 
 
-def _find_run(root: str, ids: list[str], hosts: list[str]) -> str | None:
+def _find_run(root: str, ids: list[str], hosts: list[str]) -> Joined | None:
     """Choose among the open conversations that have one of these ids, or are in one of these hosts.
 
     One host may start another, so the host that is the nearest ancestor of this process wins.
@@ -55,5 +69,5 @@ def _find_run(root: str, ids: list[str], hosts: list[str]) -> str | None:
         may_be_ancestor = origin.process in distances or not distances
         if journal.is_open and (is_named or (origin.host in hosts and may_be_ancestor)):
             distance = distances.get(origin.process, len(distances))
-            candidates.append((-distance, is_named, journal.active_at, journal.run_id))
-    return max(candidates)[-1] if candidates else None
+            candidates.append((-distance, is_named, journal.active_at, Joined(journal.run_id, origin.host)))
+    return max(candidates, key=lambda one: one[:3])[-1] if candidates else None

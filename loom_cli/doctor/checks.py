@@ -22,12 +22,14 @@ from loom_cli.memory.entry import parse_entry
 from loom_cli.memory.store import entry_paths
 from loom_cli.notes import git_state
 from loom_cli.notes.changes import Author, Update
+from loom_cli.notes.drafts import is_draft
 from loom_cli.notes.earlier import is_altered
 from loom_cli.notes.editors import Templates
 from loom_cli.notes.history import belongs_to
 from loom_cli.notes.layout import SUFFIX, SUFFIXES, slug_at, slug_of_history
 from loom_cli.notes.model import NoteFile
 from loom_cli.notes.moves import Moves
+from loom_cli.notes.ownership import Actor
 from loom_cli.notes.privacy import private_slugs
 from loom_cli.partition import Partition
 from loom_cli.results import Problem, Skipped
@@ -74,7 +76,7 @@ class Inspection:
         self._partition = partition
         self._backend = partition.backend
         self._store = partition.store
-        self._author = Author(partition.store, author)
+        self._author = Author(partition.store, Actor(author))
         self._unreadable: list[Skipped] = []
         self._folders = list(self._backend.walk("", self._store.layout.holds_notes, self._unreadable))
         self._templates = Templates(self._backend)
@@ -145,7 +147,7 @@ class Inspection:
         ]
         for _, answer, parent in sorted(answers):
             question = parent if parent in self._summaries else moves.destination(parent)
-            if question in open_questions:
+            if question in open_questions and not is_draft(answer):
                 open_questions.discard(question)
                 message = f"'{answer}' answers this question, which is not marked so." + _RUN_FIX
                 yield _warning(

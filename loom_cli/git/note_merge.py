@@ -89,6 +89,10 @@ def _settled_fields(
         fields["answered_by"] = earlier.header.text("answered_by") or later.header.text("answered_by")
     if both_changed("forced_at"):
         fields |= {key: later.header.text(key) for key in ("forced_by", "forced_at")}
+    if both_changed("agent_changed_at"):
+        fields["agent_changed_at"] = Bare(
+            max(one.header.text("agent_changed_at") or "" for one in (ours, theirs))
+        )
     if both_changed("body_end"):
         fields["body_end"] = None
     if both_changed("about") and (ours.ties or theirs.ties):

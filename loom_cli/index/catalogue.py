@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from loom_cli.errors import ConflictError, NotFoundError
 from loom_cli.hints import Command, hint
@@ -135,6 +135,42 @@ def tied_notes(index: Reading, condition: Condition) -> list[tuple[str, list[Tie
     sql = f"SELECT slug, facets FROM notes WHERE instr(facets, ?) AND {condition.sql}"
     rows = index.read(lambda db: db.execute(sql, (TIED, *condition.values)).fetchall())
     return [(from_blob(slug), parse_ties(_values(facets, TIED))) for slug, facets in rows]
+
+
+class Reviewable(NamedTuple):
+    """A note that an agent wrote or changed, a correction, or a draft. The keys are as caches hold them."""
+
+    key: bytes
+    review_key: bytes
+    slug: str
+    title: str
+    agent: str | None
+    is_changed: bool
+    corrects: str | None
+
+
+def review_columns(note: NoteFile) -> tuple[bytes | None, str | None]:
+    """What `reviewable_notes` reads back."""
+    key, text = None if note.source else note.review_key, note.header.text
+    if key is None:
+        return None, None
+    is_changed = bool(text("agent_changed_at"))
+    return to_blob(key), json.dumps([note.slug, note.title, text("agent_host"), is_changed, text("corrects")])
+
+
+def reviewable_notes(index: Reading) -> list[Reviewable]:
+    """The oldest first."""
+    sql = "SELECT key, review_key, review_facts FROM notes WHERE review_key NOT NULL AND NOT archived"
+    rows = index.read(lambda db: db.execute(f"{sql} ORDER BY changed_at, slug").fetchall())
+    facts = json.loads(f"[{','.join(row[2] for row in rows)}]")
+    return [Reviewable(row[0], row[1], *more) for row, more in zip(rows, facts, strict=True)]
+
+
+def titles_of(index: Reading, slugs: Iterable[str]) -> dict[str, str]:
+    sql, wanted = "SELECT json_extract(summary, '$[3]') FROM notes WHERE slug = ?", list(slugs)
+    return index.read(
+        lambda db: {slug: title for slug in wanted for (title,) in db.execute(sql, (to_blob(slug),))}
+    )
 
 
 def _values(facets: bytes, start: bytes) -> list[str]:

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from loom_cli import limits
-from loom_cli.index.catalogue import name_lines
+from loom_cli.index.catalogue import name_lines, review_columns
 from loom_cli.index.filters import facets, flatten
 from loom_cli.markdown import first_heading
 from loom_cli.markdown.prose import without_encoded
 from loom_cli.notes.counts import header_counts, note_key
+from loom_cli.notes.drafts import as_accepted
 from loom_cli.notes.fields import Value
 from loom_cli.notes.labels import label_key
 from loom_cli.notes.model import NoteFile
@@ -31,6 +32,10 @@ _NOT_SEARCHED_IF_MANAGED = {
     "about",
     "forced_by",
     "forced_at",
+    "agent_host",
+    "agent_run",
+    "agent_changed_at",
+    "corrects",
 }
 
 
@@ -74,6 +79,7 @@ class Entry:
             self.summary,
             _heading_key(note),
             name_lines(note),
+            *review_columns(note),
         )
         return row, texts, language
 
@@ -100,5 +106,5 @@ def _labels(note: NoteFile, scalars: list[tuple[str, str]], short: str | None) -
         for fault in note.header.faults[:20]:
             labels.append(source[fault.offset :].partition("\n")[0])
     if short is None and note.own_slug != note.title:
-        labels.append(note.own_slug)
+        labels.append(as_accepted(note.own_slug))
     return without_encoded(" ".join(labels))

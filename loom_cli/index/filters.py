@@ -103,6 +103,10 @@ def _of_source(names: Labels) -> list[Clause]:
     return [("ifnull(source, ?) IN (SELECT value FROM json_each(?))", [OWN_SOURCE, json.dumps(wanted)])]
 
 
+def _by_agent(is_wanted: object) -> list[Clause]:
+    return [("instr(facets, ?)", [facet_start("agent_host")])] if is_wanted else []
+
+
 def _tied(is_wanted: object) -> list[Clause]:
     return [("instr(facets, ?)", [TIED])] if is_wanted else []
 
@@ -136,6 +140,7 @@ class Filters(TypedDict, total=False):
     by: Annotated[
         str | None, Filter("Only notes by this author.", lambda name: [_has("author", name)], "AUTHOR")
     ]
+    by_agent: Annotated[bool, Filter("Only notes that an agent wrote.", _by_agent, cli=bool, tool=None)]
     since: Annotated[
         str | datetime | timedelta | None,
         Filter("Only notes changed since a date, or an age like 7d.", _changed_since, "WHEN"),

@@ -20,12 +20,12 @@ if TYPE_CHECKING:
     from loom_cli.sources.mounted import Sources
 
 # Raise this when the tables, the analyser or the reading of notes change.
-_VERSION = 12
+_VERSION = 13
 _SCHEMA = f"""
 CREATE TABLE notes (
     slug BLOB UNIQUE, key BLOB, short_slug BLOB, title_key TEXT, digest TEXT, length INTEGER,
     archived INTEGER, source TEXT, cited INTEGER, successes INTEGER, changed_at TEXT, facets BLOB,
-    summary TEXT, heading_key TEXT, names BLOB
+    summary TEXT, heading_key TEXT, names BLOB, review_key BLOB, review_facts TEXT
 );
 CREATE INDEX notes_by_key ON notes (key);
 CREATE INDEX notes_by_length ON notes (length);

@@ -15,7 +15,7 @@ from loom_cli.workspace import dot_loom
 from loom_cli.workspace.cache import Database, from_blob, to_blob
 
 # Raise this when the tables, or the reading of links or titles, change.
-_VERSION = 5
+_VERSION = 6
 # A link's target depends on other notes, so it is not stored. For a name, `keys` gives the notes that
 # are called so, and with `is_link` the notes that link to that name.
 _SCHEMA = """

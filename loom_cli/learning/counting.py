@@ -37,22 +37,27 @@ def _current_marks(marks: Sequence[Mark]) -> tuple[list[Mark], list[Mark]]:
     """The helpful marks and the disputes that still stand.
 
     Marking a note as wrong takes back one's earlier helpful marks, and any later mark ends one's dispute.
-    A helpful mark that is repeated for the same run and query counts once.
+    A helpful mark that is repeated for the same run and query counts once. A review ends the disputes that
+    it names. Only the correcting note itself shows whether a correction still stands.
     """
     helpful: dict[tuple[str | None, ...], Mark] = {}
     latest: dict[str, Mark] = {}
     taken_back_by: set[str] = set()
     mendings: dict[str | None, list[Mark]] = {}
+    settled = {dispute for mark in marks for dispute in mark.settles}
     for mark in sorted(marks, key=lambda mark: (mark.at, mark.id), reverse=True):
         if mark.kind == MENDED:
             mendings.setdefault(mark.mended_from, []).append(mark)
             continue
-        latest.setdefault(mark.by, mark)
+        if not mark.correction:
+            latest.setdefault(mark.by, mark)
         if mark.kind == WRONG:
             taken_back_by.add(mark.by)
         elif mark.kind == HELPFUL and mark.by not in taken_back_by:
             helpful.setdefault((mark.by, mark.run, mark.query), mark)
-    wrong = [one for mark in latest.values() if mark.kind == WRONG for one in _with_mended(mark, mendings)]
+    disputes = [mark for mark in latest.values() if mark.kind == WRONG and mark.id not in settled]
+    wrong = [mark for mark in marks if mark.correction]
+    wrong += [one for mark in disputes for one in _with_mended(mark, mendings)]
     return list(helpful.values()), wrong
 
 

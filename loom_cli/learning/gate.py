@@ -31,6 +31,7 @@ from loom_cli.learning.records import (
 from loom_cli.notes import privacy
 from loom_cli.notes.counts import note_key
 from loom_cli.notes.document import content_hash
+from loom_cli.notes.drafts import as_accepted
 from loom_cli.notes.moves import Moves
 from loom_cli.notes.store import NoteStore
 from loom_cli.secrets.rules import masked
@@ -79,7 +80,7 @@ class Gate:
 
     @cached_property
     def _terms_of_private_slugs(self) -> set[str]:
-        return set(query_terms(" ".join(self._private)))
+        return set(query_terms(" ".join(map(as_accepted, self._private))))
 
     @cached_property
     def _moves(self) -> Moves:
@@ -165,7 +166,7 @@ class Gate:
         shared = record._replace(
             why=record.why and self.text(record.why),
             query=(record.query and query(record.query)) or None,
-            run=self._run_name(record.run),
+            run=self.run_name(record.run),
         )
         return record if shared == record else shared._replace(withheld=WORDS)
 
@@ -175,7 +176,7 @@ class Gate:
 
         private = self._private_in([run])
         shared = run._replace(
-            run=self._run_name(run.run),
+            run=self.run_name(run.run),
             notes=[
                 one._replace(queries=queries(one.queries)) for one in run.notes if one.slug not in private
             ],
@@ -188,7 +189,7 @@ class Gate:
         used = [note.slug for note in run.notes] + [note.slug for note in run.shown if note.on != AT_START]
         return shared._replace(withheld=NOTES if private.intersection(used) else run.withheld or WORDS)
 
-    def _run_name(self, name: str | None) -> str | None:
+    def run_name(self, name: str | None) -> str | None:
         return name if name and self.text(masked(name)) == name else None
 
     def publish(self, record: AnyRecord, found: Mapping[str, Collection[str]] = {}) -> AnyRecord | None:
@@ -259,7 +260,9 @@ def _notes_named(record: AnyRecord) -> list[tuple[str | None, str]]:
             + [note[:2] for note in record.shown]
             + [(None, slug) for slug in record.written]
         )
-    return [(record.note_id, record.slug)] if isinstance(record, Mark) else []
+    if not isinstance(record, Mark):
+        return []
+    return [(record.note_id, record.slug), *([(None, record.correction)] if record.correction else [])]
 
 
 def _as_twin(record: AnyRecord) -> dict[str, bytes]:

@@ -146,6 +146,11 @@ class Mark(NamedTuple):
     withheld: str | None = None
     #: Of the same body as `body_digest`. Earlier releases did not store it.
     wording_digest: str | None = None
+    #: For `wrong`: the slug of the note that corrects this one.
+    correction: str | None = None
+    #: For `current`, if a person's review gave it: the note's `review_key`, and the disputes that it ends.
+    reviewed: str | None = None
+    settles: Sequence[str] = ()
 
     @property
     def is_use(self) -> bool:
@@ -274,7 +279,7 @@ def _mark(record_id: str, at: str, stored: Mapping[str, Any]) -> Mark:
     if not (kind and by and (note_id or slug)):
         raise InvalidInputError("not a mark: it needs `verdict`, `by`, and a `note_id` or `slug`")
     optional: dict[str, Any] = {key: _text(stored, key) for key in Mark._field_defaults}
-    optional["about"] = _texts(stored, "about")
+    optional |= {key: _texts(stored, key) for key in ("about", "settles")}
     return Mark(record_id, at, kind, by, note_id, slug or "", **optional)
 
 

@@ -37,13 +37,24 @@ class Staleness:
                 note.stale_because = [CodeChange(tie.name, change) for tie, change in states if change]
                 note.stale = bool(note.stale_because)
 
+    def _confirmed_for(self, note: NoteFile) -> list[tuple[str, Tie]]:
+        return _confirmed(self._tally.confirmations(note_keys(note.id, note.slug)), note.id, note.slug)
+
+    def changed_ties(self, note: NoteFile) -> list[tuple[Tie, list[Tie]]]:
+        """Each tie whose code has changed, with the states that the note held for, the latest first."""
+        confirmed = self._confirmed_for(note)
+        return [
+            (now, [*(later for key, later in confirmed if key == tie.key), tie])
+            for tie, (now, change) in zip(note.ties, self.about.tie_states(note, confirmed), strict=True)
+            if change
+        ]
+
     def confirmation_of(self, note: NoteFile) -> list[str]:
         """For a mark of `current`: each tie's key, a space, and a tie to the code as it is now."""
         checker = self.about.checker
         if checker is None:
             return []
-        confirmed = _confirmed(self._tally.confirmations(note_keys(note.id, note.slug)), note.id, note.slug)
-        states = zip(note.ties, self.about.tie_states(note, confirmed), strict=True)
+        states = zip(note.ties, self.about.tie_states(note, self._confirmed_for(note)), strict=True)
         return [f"{tie.key} {checker.renewed(now)._replace(body=None).stored}" for tie, (now, _) in states]
 
 

@@ -239,7 +239,7 @@ class Summing:
 
     def _sum_again(self, key: bytes) -> None:
         db = self._db
-        for table in ("totals", "lessons", "taught", "queries"):
+        for table in ("totals", "lessons", "taught", "queries", "reviews"):
             db.execute(f"DELETE FROM {table} WHERE key = ?", (key,))
         sql = (
             "SELECT uses.at, share, data, runs.record IS NULL, success "
@@ -254,6 +254,11 @@ class Summing:
                 "INSERT INTO totals VALUES (?, ?, ?, ?, ?, ?)",
                 (key, *counts, len(helpful), json.dumps(wrong)),
             )
+        # Accepting a note that was edited by hand accepts the state before that edit too.
+        states = {
+            state for mark in marks if mark.reviewed for state in (mark.reviewed, mark.reviewed.split(" ")[0])
+        }
+        db.executemany("INSERT INTO reviews VALUES (?, ?)", [(key, to_blob(state)) for state in states])
         judged = [run for run in runs if run[3] is not None]
         weighty = sorted((row for row in judged if row[1]), reverse=True)[:_MOST_EVIDENCE]
         evidence = [

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from loom_cli.learning.summing import Summing
 
 # Raise this when the tables, the analyser or the sharing of credit change.
-_VERSION = 12
+_VERSION = 13
 # A record is named by its type and id. Users' text is kept as a blob or in JSON, since it may not be UTF-8.
 # `files` holds the digests of each file's records, so that packing known records needs no parsing.
 # `leaving` holds the digests that may be in no file now, and `unsummed` the notes whose sums are out of date.
@@ -39,6 +39,7 @@ _TABLES = {
     "PRIMARY KEY (key, version)",
     "taught": "term TEXT, key BLOB, version BLOB, weight REAL, PRIMARY KEY (term, key, version)",
     "queries": "key BLOB, version BLOB, queries TEXT, PRIMARY KEY (key, version)",
+    "reviews": "key BLOB, reviewed BLOB, PRIMARY KEY (key, reviewed)",
     "unsummed": "key BLOB PRIMARY KEY, is_marked INTEGER",
 }
 _SCHEMA = f"""{snapshot.SCHEMA}

@@ -88,6 +88,13 @@ class TallyView:
         """The keys of the notes that are disputed, unless their bodies have changed since."""
         return [from_blob(key) for (key,) in self._rows("SELECT key FROM totals WHERE wrong != '[]'", ())]
 
+    def reviews(self) -> set[tuple[bytes, bytes]]:
+        """Each note's key with each `review_key` that a person has accepted, as the caches hold them."""
+        return set(self._rows("SELECT key, reviewed FROM reviews", ()))
+
+    def reviews_of(self, keys: Iterable[str]) -> set[str]:
+        return {from_blob(state) for (state,) in self._by_keys("SELECT reviewed FROM reviews", keys)}
+
     def confirmations(self, keys: Iterable[str]) -> dict[str, list[Sequence[str]]]:
         """By note key, the states of the code for which marks of `current` confirmed it, the latest first."""
         sql = "SELECT key, data FROM uses WHERE key = ? AND record BETWEEN ? AND ? ORDER BY at DESC"

@@ -11,6 +11,7 @@ from loom_cli.hints import Command, Option, hint
 from loom_cli.notes import logseq
 from loom_cli.notes.conflicts import OWN_END
 from loom_cli.notes.document import Document
+from loom_cli.notes.drafts import as_draft, is_draft
 from loom_cli.notes.fields import Bare, NewValue
 from loom_cli.notes.labels import clean_label, clean_tags, label_key, read_tags
 from loom_cli.notes.layout import new_slug
@@ -43,12 +44,18 @@ class Update(NamedTuple):
 
 
 class Author:
-    """Changes the notes of a partition as one author. Methods take exact slugs."""
+    """Changes the notes of a partition as one author. Methods take exact slugs.
 
-    def __init__(self, store: NoteStore, name: str, force: bool = False) -> None:
+    A new note names `run`. If `drafts` is given, it is written there as a draft.
+    """
+
+    def __init__(
+        self, store: NoteStore, actor: Actor, run: str | None = None, drafts: NoteStore | None = None
+    ) -> None:
         self._store = store
-        self._name = name
-        self._actor = Actor(name, force)
+        self._actor = actor
+        self._run = run
+        self._drafts = drafts
 
     @contextmanager
     def _owned(self, slug: str) -> Iterator[NoteFile]:
@@ -61,7 +68,7 @@ class Author:
         changed = note.changed(fields)
         if changed.data == note.data:
             return note
-        return self._store.save(note, changed.changed(self._actor.trace(note)))
+        return self._store.save(note, changed.changed(self._actor.signature(note)))
 
     def write(
         self,
@@ -75,14 +82,20 @@ class Author:
     ) -> NoteFile:
         kind = clean_label(kind, "kind")
         fields: dict[str, NewValue] = {
-            "author": self._name,
+            "author": self._actor.name,
+            "agent_host": self._actor.agent,
+            "agent_run": self._run,
             "kind": kind,
             "tags": clean_tags(tags or ()),
             "namespace": clean_label(namespace, "namespace") if namespace else None,
             "answered": Bare("false") if kind.lower() == "question" else None,
             **(others or {}),
         }
-        return self._store.create(clean_label(title, "title", strip=False), body, fields, slug)
+        title, corrected = clean_label(title, "title", strip=False), fields.get("corrects")
+        # A draft may name another, since that must be accepted first.
+        if isinstance(corrected, str) and not (self._drafts and is_draft(corrected)):
+            self._check_may_name(new_slug("") if slug is None else self._store.real_slug(slug), corrected)
+        return (self._drafts or self._store).create(title, body, fields, slug, as_draft=bool(self._drafts))
 
     def update(
         self, slug: str, update: Update, if_match: str | None = None, answer: str | None = None
@@ -112,7 +125,7 @@ class Author:
                     fields["about"] = about
             if fields or body is not None:
                 self._actor.check(note)
-                fields |= self._actor.trace(note)
+                fields |= self._actor.signature(note)
             if if_match is not None and if_match != note.etag:
                 raise ConflictError(
                     f"'{slug}' has changed since it was read: its etag is now {note.etag}. Read it again."
@@ -145,7 +158,7 @@ class Author:
         with self._store.writing():
             note = self._store.load(slug)
             is_unsettled = note.conflict and not note.conflict.is_quoted and OWN_END in note.file.text
-            author = Author(self._store, self._name, force=True) if is_unsettled else self
+            author = Author(self._store, self._actor._replace(force=True)) if is_unsettled else self
             author._actor.check(note)
             old = self._store.history.pick(note, version)
             if not note.is_managed or note.has_broken_header:
@@ -190,7 +203,10 @@ class Author:
             return self._set(note, fields | {"superseded_by": successor})
 
     def answer(self, slug: str, body: str, title: str | None, tags: Tags | None) -> NoteFile:
-        """Write an answer, then update the question. After a crash between, `doctor --fix` finishes."""
+        """Write an answer, then update the question. After a crash between, `doctor --fix` finishes.
+
+        If the answer is a draft, the question stays open until that is accepted.
+        """
         if not clean_text(body, "answer").strip():
             raise InvalidInputError("The answer is blank." + hint(" Give its text with {}.", _BODY))
         with self._store.writing():
@@ -201,7 +217,8 @@ class Author:
             namespace = question.header.text("namespace")
             place = self._place_for_answer(slug, clean_label(title, "title"))
             answer = self.write(title, body, "finding", tags, namespace, place, {"parent_slug": slug})
-            self.update(slug, Update(), answer=answer.slug)
+            if not is_draft(answer.slug):
+                self.update(slug, Update(), answer=answer.slug)
         return answer
 
     def _place_for_answer(self, question: str, title: str) -> str:
@@ -209,6 +226,8 @@ class Author:
         from loom_cli.notes.privacy import private_slugs
 
         slug = new_slug(self._store.guard.hidden(title))
+        if is_draft(question):
+            return as_draft(slug)
         if private_slugs(self._store.backend, [question]):
             slug = paths.join(paths.split(question)[0], slug)
         self._check_may_name(slug, question)

@@ -52,6 +52,12 @@ def diff_note(store: NoteStore, note: NoteFile, old: int | str | None, new: int 
     return Diff(note.slug, *labels, hunks and head + hunks, warnings)
 
 
+def diff_of_lines(slug: str, old: str, before: list[str], new: str, after: list[str]) -> Diff:
+    """A diff of any two texts that concern the note `slug`. `old` and `new` are their labels."""
+    hunks = _hunks(before, after)
+    return Diff(slug, old, new, hunks and f"--- {old}\n+++ {new}\n{hunks}")
+
+
 def _before_last_change(store: NoteStore, note: NoteFile, warnings: list[str]) -> tuple[str, NoteFile]:
     """The label and content of the note before its last change.
 

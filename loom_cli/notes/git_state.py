@@ -6,6 +6,7 @@ import os
 from typing import NamedTuple
 
 from loom_cli.errors import GitError
+from loom_cli.notes.drafts import is_draft
 from loom_cli.notes.history import parse_revision
 from loom_cli.notes.layout import Layout, path_of, slug_of_history
 from loom_cli.notes.privacy import traces_of_private_notes
@@ -64,6 +65,8 @@ def ignored_files(git: Git, layout: Layout) -> Ignored:
     subjects: dict[str, str] = {}
     for path in found:
         partition, inside = paths.split_partition(path)
+        if is_draft(inside):
+            continue
         if layout.is_note(inside) or paths.is_memory_entry(inside):
             ignored.content.append(path)
         elif is_record(inside) or path in (dot_loom.CONFIG, *GIT_SETTINGS):

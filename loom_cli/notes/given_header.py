@@ -31,6 +31,7 @@ def write_given(
     slug: str | None,
     with_header: bool,
     about: Tags | None,
+    corrects: str | None,
     warn: Callable[[str], None],
 ) -> NoteFile:
     """Write a note from text that may start with a header. The arguments win over its keys."""
@@ -39,6 +40,8 @@ def write_given(
     others = _other_keys(header, text.removesuffix(body))
     if about:
         others["about"] = author.tied(about)
+    if corrects:
+        others["corrects"] = corrects
     kind = (header.text("kind") or "finding") if kind is None else kind
     namespace = header.text("namespace") if namespace is None else namespace
     tags = read_tags(header.get("tags")) + clean_tags(tags or ())

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from loom_cli.errors import InvalidInputError
+from loom_cli.notes.drafts import is_draft
 from loom_cli.notes.editors import BACKUPS
 from loom_cli.text.normal_forms import normal_form
 from loom_cli.workspace import globs, paths
@@ -45,7 +46,9 @@ class Layout:
     def _is_ignored(self, path: str, *, is_folder: bool = False) -> bool:
         if any(globs.covers(pattern, path) for pattern in self.ignore):
             return True
-        return self.gitignore is not None and self.gitignore.ignores(path, is_folder=is_folder)
+        if self.gitignore is None or is_draft(f"{path}/"):  # git ignores drafts, and they are notes.
+            return False
+        return self.gitignore.ignores(path, is_folder=is_folder)
 
     def holds_notes(self, folder: str) -> bool:
         for name in filter(None, folder.split("/")):

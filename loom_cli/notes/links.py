@@ -12,7 +12,12 @@ from loom_cli.notes.layout import SUFFIXES
 from loom_cli.notes.model import NoteFile
 
 #: The header keys that name another note, and what such a link is called.
-HEADER_LINKS = {"parent_slug": "question", "answered_by": "answer", "superseded_by": "successor"}
+HEADER_LINKS = {
+    "parent_slug": "question",
+    "answered_by": "answer",
+    "superseded_by": "successor",
+    "corrects": "corrected",
+}
 
 
 class Link(NamedTuple):

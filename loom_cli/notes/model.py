@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from loom_cli import limits, times
 from loom_cli.notes.document import Document, content_hash
+from loom_cli.notes.drafts import is_draft
 from loom_cli.notes.fields import Value
 from loom_cli.notes.labels import read_tags
 from loom_cli.notes.layout import short_slug, slug_of
@@ -23,7 +24,8 @@ TIME_KEYS = ("created_at", "updated_at", "archived_at", "last_cited_at")
 OWN_KEYS = frozenset({
     "id", "title", "author", "kind", "tags", "namespace", "revision", "body_digest", "pinned",
     "superseded_by", "answered", "answered_by", "parent_slug", "cited_count", "success_count", *TIME_KEYS,
-    "forced_by", "forced_at", "wording_digest", "body_end",
+    "forced_by", "forced_at", "wording_digest", "body_end", "agent_host", "agent_run", "agent_changed_at",
+    "corrects",
 })  # fmt: skip
 #: In a copy of another tool's note, the key of the original's digest.
 IMPORTED_DIGEST = "imported_digest"
@@ -83,6 +85,13 @@ class NoteInfo(Result):
     outdated: str | None = field(default=None, kw_only=True)
     #: The name of the source that holds it. The notebook's own notes have none.
     source: str | None = field(default=None, kw_only=True)
+    #: The host in which an agent wrote it, and the name of that run. A person's note has neither.
+    agent: str | None = field(default=None, kw_only=True)
+    run: str | None = field(default=None, kw_only=True)
+    #: The slug of the note that it was written to correct.
+    corrects: str | None = field(default=None, kw_only=True)
+    #: Whether it stays out of git until a person accepts it.
+    draft: bool = field(default=False, kw_only=True)
 
     @property
     def doubts(self) -> list[str]:
@@ -91,7 +100,8 @@ class NoteInfo(Result):
 
     @property
     def status_doubts(self) -> list[str]:
-        return [f"Status: {self.outdated}."] if self.outdated else []
+        draft = ["Draft: no person has reviewed it yet."] if self.draft else []
+        return draft + ([f"Status: {self.outdated}."] if self.outdated else [])
 
 
 class Note(NoteInfo):
@@ -104,6 +114,8 @@ class Dispute(Result):
     by: str
     at: str
     why: str | None
+    #: The slug of a note that corrects it. Such a dispute stands until that note is accepted or rejected.
+    correction: str | None = field(default=None, kw_only=True)
 
     def __str__(self) -> str:
         return f"Disputed by {self.by}" + (f": {self.why}" if self.why else ".")
@@ -337,8 +349,23 @@ class NoteFile(Document):
     def seldom_set(self) -> dict[str, Any]:
         """The optional fields of NoteInfo, where this note has them."""
         fields = {"about": [tie.name for tie in self.ties], "forced_by": self.header.text("forced_by")}
-        fields["outdated"] = self.outdated
-        return {key: value for key, value in fields.items() if value}
+        text = self.header.text
+        more = {"outdated": self.outdated, "agent": text("agent_host"), "run": text("agent_run")}
+        of_review = {"corrects": text("corrects"), "draft": is_draft(self.slug)}
+        return {key: value for key, value in (fields | more | of_review).items() if value}
+
+    @property
+    def review_key(self) -> str | None:
+        """Names the state that a review accepts. None if the note asks for no review.
+
+        It changes when an agent changes the note, and stays when a person does so through loom. Nothing tells
+        who has edited a file by hand, so in an agent's note that changes it too.
+        """
+        text = self.header.text
+        if not (text("agent_host") or text("agent_changed_at") or text("corrects") or is_draft(self.slug)):
+            return None
+        key = times.normal_time(text("agent_changed_at")) or "new"
+        return f"{key} {self.wording_digest}" if text("agent_host") and self.is_hand_written else key
 
     @property
     def outdated(self) -> str | None:

@@ -22,10 +22,10 @@ from loom_cli.workspace.text import TextFile
 class NoteFiles(Files):
     """Raw files as one author may change them."""
 
-    def __init__(self, store: NoteStore, author: str, on_read: Callable[[NoteFile], None]) -> None:
+    def __init__(self, store: NoteStore, actor: Actor, on_read: Callable[[NoteFile], None]) -> None:
         super().__init__(store.backend)
         self._store = store
-        self._actor = Actor(author)
+        self._actor = actor
         self._on_read = on_read
 
     def _writing(self) -> AbstractContextManager[object]:
@@ -94,6 +94,9 @@ class NoteFiles(Files):
             return
         changed = Document(note.path, data)
         _check_identity(note, changed)
+        if changed.data != note.data and not changed.has_broken_header:
+            signature = self._actor.signature(note)
+            changed = changed.changed(signature) if signature else changed
         self._store.save(note, changed, keep_revision=True)
 
     def _put(self, path: str, data: bytes) -> None:
@@ -114,7 +117,7 @@ class NoteFiles(Files):
 def _check_identity(note: NoteFile, changed: Document) -> None:
     # In an unmanaged note, `author` may be a book's author, and anyone may correct it.
     guarded = ["id"] if note.id or changed.is_managed else []
-    guarded += ["author"] if note.is_managed or changed.is_managed else []
+    guarded += ["author", "agent_host"] if note.is_managed or changed.is_managed else []
     for key in guarded:
         if changed.header.text(key) != note.header.text(key):
             raise OwnershipError(

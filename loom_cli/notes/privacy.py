@@ -1,8 +1,8 @@
 """Which notes are private, and how their revisions and moves are kept out of git.
 
-A note is private if git ignores it, though not the notebook around it. So is one in a source that the
-notebook's own settings do not name. What loom saves of a note while it is private stays in this clone for
-good, since the note may have been tidied up before it was shared.
+A note is private if git ignores it, though not the notebook around it. So is a draft, and a note in a
+source that the notebook's own settings do not name. What loom saves of a note while it is private stays in
+this clone for good, since the note may have been tidied up before it was shared.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from functools import cache
 
 from loom_cli import limits
 from loom_cli.errors import GitError, InvalidInputError, LoomError
+from loom_cli.notes.drafts import is_draft
 from loom_cli.notes.history import History, parse_revision
 from loom_cli.notes.layout import Layout, file_of, slug_at, slug_of_history
 from loom_cli.notes.moves import Moves, parse_move
@@ -26,8 +27,15 @@ _ANY_FILES = {"note.md", f"{dot_loom.OUTCOMES}/2026-01/id.json"}
 
 
 def private_files(backend: Backend, files: Iterable[str]) -> set[str]:
-    """Those of these paths that are private, whether or not a file is there. A tracked file never is."""
+    """Those of these paths that are private, whether or not a file is there."""
     asked = set(files)
+    # A draft is private without git too, since the notebook may be put under git before it is reviewed.
+    drafts = {path for path in asked if is_draft(paths.split_partition(path)[1])}
+    return drafts | _ignored(backend, asked - drafts)
+
+
+def _ignored(backend: Backend, asked: set[str]) -> set[str]:
+    """A tracked file never is."""
     if not asked or backend.root is None or work_tree_of(backend.root) is None:
         return set()
     from loom_cli.workspace.gitcmd import Git, ignored_among

@@ -17,7 +17,7 @@ from loom_cli.errors import (
     OwnershipError,
 )
 from loom_cli.hints import Command, Option, hint
-from loom_cli.notes import feed, layout, unfinished
+from loom_cli.notes import drafts, feed, layout, unfinished
 from loom_cli.notes.document import Document, content_hash, digest_fields, for_storing
 from loom_cli.notes.fields import Bare, NewValue
 from loom_cli.notes.model import NoteFile
@@ -151,6 +151,17 @@ class NoteStore:
                         return layout.slug_at(self.backend, real)
         return None
 
+    def present_slug(self, slug: str) -> str | None:
+        """The slug now of the note that a header or a record names. None if it is gone."""
+        from loom_cli.notes.moves import Moves
+
+        with suppress(LoomError):
+            if found := self.existing_slug(slug):
+                return found
+            moved = Moves(self.backend).destination(slug)
+            return self.existing_slug(moved) if moved else None
+        return None
+
     def file_of(self, slug: str) -> str:
         return layout.file_of(self.backend, slug)
 
@@ -244,7 +255,15 @@ class NoteStore:
         path = paths.join(as_stored(self.backend, folder), name)
         return self.layout.chosen_slug(self.backend.resolve(path))
 
-    def create(self, title: str, body: str, fields: Mapping[str, NewValue], slug: str | None) -> NoteFile:
+    def create(
+        self,
+        title: str,
+        body: str,
+        fields: Mapping[str, NewValue],
+        slug: str | None,
+        *,
+        as_draft: bool = False,
+    ) -> NoteFile:
         body = clean_text(body, "body")
         chosen = None if slug is None else self.real_slug(clean_text(slug, "slug"))
         words = self.guard.hidden(title)  # Keep secrets out of the slug, which is shown everywhere.
@@ -260,6 +279,10 @@ class NoteStore:
                 self.check_free(chosen)
             while self.exists(note.slug):
                 note = NoteFile(layout.path_of(layout.new_slug(words)), note.data, note.modified)
+            if as_draft and not drafts.is_draft(note.slug):
+                note = NoteFile(drafts.as_draft(note.path), note.data, note.modified)
+                self.check_free(note.slug)
+            drafts.keep_from_git(self.backend, note.path)
             self.backend.write({note.path: note.data})
             self._feed.record(written=[note.slug])
         self.warn_of(exposed, note.slug)
@@ -269,6 +292,7 @@ class NoteStore:
         """Write a file exactly as given, at a path that has no note yet. The file need not be a note."""
         text = "" if is_binary(data) else TextFile(data).text
         exposed = self.guard.check({"the name": path, "the file": text})
+        drafts.keep_from_git(self.backend, path)
         self.backend.write({path: data})
         self._feed.record(written=self._slugs([path]))
         self.warn_of(exposed, path, is_note=self.layout.is_note(path))
@@ -381,6 +405,7 @@ class NoteStore:
         copies = self.history.places_at(slug, revisions, is_private)
         record = f"{dot_loom.MOVES}/{new_id()}.json"
         record = dot_loom.private_twin(record) if is_private else record
+        drafts.keep_from_git(self.backend, target)
         self.history.make_room_for(copies)
         touched = stamped(note.changed(fields) if fields else note).data
         with unfinished.clearing(self.backend, {note.slug: revisions, slug: [*copies, record]}):
@@ -439,6 +464,7 @@ class NoteStore:
         `revisions` maps paths to places in the trash, and is copied first.
         """
         missing = {path: place for path, place in revisions.items() if self.backend.kind(path) is None}
+        drafts.keep_from_git(self.backend, slug)
         self.history.make_room_for(missing)
         with unfinished.clearing(self.backend, {slug: list(missing)}):
             for path, place in missing.items():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from loom_cli import limits
 from loom_cli.errors import InvalidInputError
-from loom_cli.learning.note_counts import standing_disputes
+from loom_cli.learning.note_counts import corrected_in, standing_disputes
 from loom_cli.learning.records import (
     CURRENT,
     HELPFUL,
@@ -38,22 +38,13 @@ def mark_note(
     query = clean_text(query, "query").strip() if query else None
     limits.check_length("The query", query or "", limits.QUERY_CHARS)
     query = query and masked(query)
-    slug, run = partition.find(name), current_run(partition)
+    slug = partition.find(name)
     with partition.store.writing():
         # Under the lock, so that no prune comes between finding the note and marking it.
         note = partition.load(slug)
-        met = seen(note)
-        query = query or query_that_showed(partition, met)
-        mark = Mark(new_id(), now(), said, author, note.id, note.slug, note.body_digest, met.version, why)
-        mark = mark._replace(
-            query=query if partition.config.record_queries else None,
-            run=run.id if run else None,
-            wording_digest=note.wording_digest,
-        )
-        if said == CURRENT and note.ties:
-            mark = mark._replace(
-                about=Staleness(partition.tally.view(), partition.store).confirmation_of(note)
-            )
+        query = query or query_that_showed(partition, seen(note))
+        mark = _new_mark(partition, author, note, said)
+        mark = mark._replace(why=why, query=query if partition.config.record_queries else None)
         shared = partition.gate().publish(mark, slugs_found(partition))
         if isinstance(shared, Mark) and shared.why != why:
             partition.reporter.warn(
@@ -64,12 +55,44 @@ def mark_note(
     return note
 
 
+def _new_mark(partition: Partition, author: str, note: NoteFile, kind: str) -> Mark:
+    run = current_run(partition)
+    mark = Mark(new_id(), now(), kind, author, note.id, note.slug, note.body_digest, seen(note).version)
+    if kind == CURRENT and note.ties:
+        mark = mark._replace(about=Staleness(partition.tally.view(), partition.store).confirmation_of(note))
+    return mark._replace(run=run.id if run else None, wording_digest=note.wording_digest)
+
+
+def mark_corrected(partition: Partition, author: str, note: NoteFile, correction: NoteFile) -> None:
+    """Dispute a note, and point to its correction. Earlier releases show only the reason."""
+    with partition.store.writing():
+        mark = _new_mark(partition, author, note, WRONG)
+        partition.gate().publish(mark._replace(why=corrected_in(correction.slug), correction=correction.slug))
+        log_use(partition, [note], REJECTED)
+
+
+def mark_accepted(partition: Partition, reviewer: str, note: NoteFile) -> None:
+    """Say that a person found the note right as it is. The caller holds the write lock."""
+    settles = sorted({one.id for one in disputes_of(partition, note) if not one.correction})
+    mark = _new_mark(partition, reviewer, note, CURRENT)
+    partition.gate().publish(mark._replace(reviewed=note.review_key or "new", settles=settles))
+
+
+def mark_rejected(partition: Partition, reviewer: str, note: NoteFile) -> None:
+    """The caller holds the write lock."""
+    partition.gate().publish(_new_mark(partition, reviewer, note, WRONG)._replace(why="rejected in review"))
+
+
+def disputes_of(partition: Partition, note: NoteFile) -> list[Mark]:
+    totals = partition.tally.view().totals(note_keys(note.id, note.slug)).values()
+    return standing_disputes([mark for one in totals for mark in one.wrong], note, partition.store)
+
+
 def carry_disputes(partition: Partition, author: str, note: NoteFile, mended: Document) -> None:
     """Call this before `mv` updates a note's links, so that its disputes stay open for the new body."""
     if mended.stored_body == note.stored_body:
         return
-    totals = partition.tally.view().totals(note_keys(note.id, note.slug)).values()
-    disputes = standing_disputes([mark for one in totals for mark in one.wrong], note, partition.store)
+    disputes = disputes_of(partition, note)
     # A dispute from before a formatter ran names another exact body than the present one.
     for digest in {note.body_digest, *(one.body_digest for one in disputes)}:
         mark = Mark(new_id(), now(), MENDED, author, note.id, note.slug, mended.body_digest)

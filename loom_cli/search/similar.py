@@ -18,7 +18,8 @@ from loom_cli.index.filters import Condition
 from loom_cli.notes.model import ListedNote
 from loom_cli.text.analyser import STOP_WORDS, UNPAIRED, analyse, as_indexed, fts_any
 from loom_cli.text.languages import SAMPLE_CHARS, language_of
-from loom_cli.workspace.cache import Database
+from loom_cli.workspace.cache import Database, to_blob
+from loom_cli.workspace.snapshot import Reading
 
 #: Two notes are near copies when they share this much of their pairs of neighbouring words.
 NEAR_COPY = 0.6
@@ -28,6 +29,7 @@ COMPARED_CHARS = 50_000
 _TITLE_WEIGHT = 3
 _PROBES = 40
 _CANDIDATES = 100
+_FEW = 12
 _MOST_TERMS = 2000
 _SHORTEST_BODY = 8
 _IMAGINED_NOTES = 50
@@ -101,6 +103,39 @@ def nearest(
         SimilarNote(**vars(note), score=score, near_copy=is_copy(note, own))
         for score, note, own in scored[:limit]
     ]
+
+
+def near_copy_of(index: Reading, slug: str) -> ListedNote | None:
+    """A note of the notebook that this one nearly repeats. It is much quicker than `nearest`.
+
+    A near copy has most of the note's runs of words, so looking up a few of them finds it.
+    """
+    texts = f"SELECT summary, title, substr(body, 1, {COMPARED_CHARS}) FROM notes, words"
+    texts += " WHERE notes.rowid = ?1 AND words.rowid = ?1"
+    others = f"SELECT rowid FROM words WHERE words MATCH ? AND rowid != ? ORDER BY bm25(words) LIMIT {_FEW}"
+
+    def find(db: Database) -> ListedNote | None:
+        row = db.execute("SELECT rowid FROM notes WHERE slug = ?", (to_blob(slug),)).fetchone()
+        summary, title, body = db.execute(texts, row).fetchone() if row else ("", "", "")
+        terms = wording(title, body)
+        if not terms or (is_short(body) and listed(summary).parent_slug):
+            return None
+        for other in db.execute(others, (_some_pairs(terms), *row)).fetchall():
+            summary, *own = db.execute(texts, other).fetchone()
+            note = listed(summary)
+            is_compared = not (note.source or note.archived_at or (note.parent_slug and is_short(own[1])))
+            if is_compared and overlap(terms, wording(*own)) >= NEAR_COPY:
+                return note
+        return None
+
+    return index.read(find)
+
+
+def _some_pairs(terms: list[str]) -> str:
+    """A query for the longest pairs of neighbouring terms, since long words are rare and quick to look up."""
+    pairs = list(dict.fromkeys(pairwise(terms))) or [(terms[0], "")]
+    longest = nlargest(_FEW, pairs, key=lambda pair: min(map(len, pair)))
+    return fts_any([" ".join(pair) for pair in longest])
 
 
 class _Rarity:

@@ -21,6 +21,7 @@ _CONTENTS_AND_TEMPLATES = ("readme.md", "index.md", "template.md", "adr-template
 
 MARKDOWN = Kind("markdown")
 PERSONAL_NOTEBOOK = Kind("personal")
+MAIN_TREES_DRAFTS = Kind("drafts")
 DECISIONS = Kind(
     "decisions",
     ("docs/adr", "doc/adr", "docs/adrs", "adr", "docs/decisions", "doc/architecture/decisions"),

@@ -16,7 +16,14 @@ from loom_cli.notes.model import NoteFile
 from loom_cli.results import Skipped
 from loom_cli.workspace import dot_loom, paths
 from loom_cli.workspace.discovery import home_of, is_notebook, project_of
-from loom_cli.workspace.user_folders import OWN_SOURCE, PERSONAL, is_stand_in, personal_root, settings_file
+from loom_cli.workspace.user_folders import (
+    DRAFTS,
+    OWN_SOURCE,
+    PERSONAL,
+    is_stand_in,
+    personal_root,
+    settings_file,
+)
 
 if TYPE_CHECKING:
     from loom_cli.sources.source import Source
@@ -26,7 +33,7 @@ _MOST_RULE_FILES = 300
 
 def is_usable_name(name: str) -> bool:
     """One letter is not enough, since `c:notes` is a path on Windows."""
-    return bool(re.fullmatch(r"\w[\w-]{1,49}", name)) and name.lower() not in (PERSONAL, OWN_SOURCE)
+    return bool(re.fullmatch(r"\w[\w-]{1,49}", name)) and name.lower() not in (PERSONAL, OWN_SOURCE, DRAFTS)
 
 
 def _project_around(root: str) -> str:
@@ -85,6 +92,9 @@ class Sources:
                 found[name.lower()] = self.source_at(name, place, is_shared)
         if (personal := personal_root()) != self.root and is_notebook(personal):
             found[PERSONAL] = self._personal(personal)
+        drafts = os.path.join(self.home, DRAFTS)
+        if self.home != self.root and os.path.isdir(drafts) and not os.path.islink(drafts):
+            found[DRAFTS] = self._drafts(drafts)
         return found
 
     def named(self) -> list[tuple[str, str, bool]]:
@@ -127,6 +137,12 @@ class Sources:
             source.layout.ignore = load_config(source.files).ignore
         return source
 
+    def _drafts(self, folder: str) -> Source:
+        from loom_cli.sources.kinds import MAIN_TREES_DRAFTS
+        from loom_cli.sources.source import Source
+
+        return Source(DRAFTS, None, folder, self.root, self.project, MAIN_TREES_DRAFTS)
+
     @property
     def unusable(self) -> list[Skipped]:
         """The sources that are missing, or that the settings name wrongly."""
@@ -145,6 +161,8 @@ class Sources:
         return self.by_name.get(name.lower()) if has_colon else None
 
     def find(self, name: str) -> str | None:
+        if name.startswith(f"{DRAFTS}/"):  # As `write` and the main work tree name a draft.
+            name = name.replace("/", ":", 1)
         source = self.holding(name)
         return source.find(name.partition(":")[2]) if source else None
 

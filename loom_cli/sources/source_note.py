@@ -12,7 +12,7 @@ from loom_cli import limits
 from loom_cli.notes.layout import title_words
 from loom_cli.notes.model import NoteFile, shorten
 from loom_cli.results import Problem
-from loom_cli.sources.kinds import PERSONAL_NOTEBOOK, Kind
+from loom_cli.sources.kinds import MAIN_TREES_DRAFTS, PERSONAL_NOTEBOOK, Kind
 
 if TYPE_CHECKING:
     from loom_cli.code.ties import Tie
@@ -35,7 +35,7 @@ class SourceNote(NoteFile):
     @cached_property
     def id(self) -> str | None:
         """Another tool's ids, such as 1 or `intro`, would collide with those of the next source."""
-        return self.header.text("id") if self._is_personal else None
+        return self.header.text("id") if self._kind in (PERSONAL_NOTEBOOK, MAIN_TREES_DRAFTS) else None
 
     @cached_property
     def title(self) -> str:

@@ -48,6 +48,7 @@ class Config(NamedTuple):
     start_chars: int = 2000
     sensitivity: str = "normal"
     sync_message: str | None = None
+    review: str = "optional"
     #: By host, the commands whose exit status says whether a conversation succeeded.
     checks: tuple[tuple[str, tuple[str, ...]], ...] = ()
     #: The name of each source, with its path from the top of the work tree.
@@ -151,11 +152,15 @@ def _checked(settings: dict[str, Any]) -> Config:
     sensitivity = settings.pop("sensitivity", Config().sensitivity)
     if sensitivity not in ("low", "normal", "high"):
         raise _wrong("sensitivity", '"low", "normal" or "high"')
+    review = settings.pop("review", Config().review)
+    if review not in ("optional", "required"):
+        raise _wrong("review", '"optional" or "required"')
     sync_message = settings.pop("sync_message", None)
     if sync_message is not None and not (isinstance(sync_message, str) and sync_message.strip("\0 \t\n")):
         raise _wrong("sync_message", f"the text of a commit, such as {SYNC_MESSAGE_EXAMPLE}")
     return Config(
         sync_message=sync_message,
+        review=review,
         sensitivity=sensitivity,
         embedder=embedder,
         secrets=secrets,

@@ -10,6 +10,8 @@ from loom_cli.workspace import dot_loom
 PERSONAL = "me"
 #: What the filter `source` calls the notebook itself.
 OWN_SOURCE = "notebook"
+#: The folder of a notebook's drafts, and their name as a source in its linked work trees.
+DRAFTS = "agent-drafts"
 _STAND_IN = "stand-in"
 
 

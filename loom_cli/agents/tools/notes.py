@@ -32,7 +32,17 @@ _WHICH_NOTEBOOK = (
 _ALSO_PERSONAL = "A slug that starts with `me:` is in the user's personal notebook, and works here too."
 _KINDS = "One of finding, decision, summary, artifact, plan, note; or another."
 _PROPERTY_CHARS = 1500
-_HIDDEN_KEYS = ("id", "path", "created_at", "updated_at", "passage", "explain", "last_cited_at", "body")
+_HIDDEN_KEYS = (
+    "id",
+    "path",
+    "created_at",
+    "updated_at",
+    "passage",
+    "explain",
+    "last_cited_at",
+    "body",
+    "run",
+)
 _SIMILAR_NOTE_KEYS = (
     "slug",
     "title",
@@ -43,6 +53,7 @@ _SIMILAR_NOTE_KEYS = (
     "stale",
     "stale_because",
     "outdated",
+    "draft",
     "disputes",
 )
 _HIDDEN_IF_EMPTY = (
@@ -54,6 +65,7 @@ _HIDDEN_IF_EMPTY = (
     "stale",
     "stale_because",
     "near_copy",
+    "draft",
 )
 
 
@@ -159,6 +171,9 @@ def write_note(
     namespace: Annotated[str | None, "The project or area that it belongs to."] = None,
     about: About = None,
     personal: Personal = False,
+    corrects: Annotated[
+        str | None, "The slug of anyone's note that is wrong or stale, if this one is to take its place."
+    ] = None,
 ) -> Json:
     """Save something that a later agent or person would otherwise have to work out again: a finding,
     a decision with its reason, a plan. One subject a note. Search first, and prefer updating a
@@ -166,7 +181,9 @@ def write_note(
     lists the nearest notes: if one says the same, archive yours.
     """
     notebook = call.for_new_note(personal)
-    note = notebook.write(title, body, kind=kind, tags=tags, namespace=namespace, about=about)
+    note = notebook.write(
+        title, body, kind=kind, tags=tags, namespace=namespace, about=about, corrects=corrects or None
+    )
     saved = _saved(call, notebook, note)
     nearest = []
     with suppress(LoomError):  # The note is saved, so a failure here must not fail the call.
@@ -217,7 +234,7 @@ def update_note(
     about: About = None,
 ) -> Json:
     """Change a note that you wrote. The old text is kept as a revision. To correct another author's
-    note, mark it as wrong and write a new one.
+    note, call write_note with `corrects`.
     """
     if body is not None and not body.strip():
         raise InvalidInputError(

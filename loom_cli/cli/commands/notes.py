@@ -74,6 +74,10 @@ def write(
         bool, flag("--with-header", "Take the keys of the text's front matter, but not loom's own.")
     ] = False,
     about: params.About = None,
+    corrects: Annotated[
+        str | None,
+        option("--corrects", "NOTE", "Anyone's note that this is to replace. It is disputed until a review."),
+    ] = None,
 ) -> None:
     """Write a new note, and print its slug.
 
@@ -82,6 +86,7 @@ def write(
     Examples:
       loom write "Use Postgres" --kind decision --tag db --body "We need transactions."
       loom write "Retries" --about src/pay.py:40-62 --body "Three tries, then the queue."
+      loom write "Retries" --corrects retries --body "Five tries, then the queue."
       make test 2>&1 | loom write "Test log" --kind artifact
     """
     with session.in_run() as notebook, required_text(session.out, body, file) as text:
@@ -94,6 +99,7 @@ def write(
             slug=slug,
             with_header=with_header,
             about=about,
+            corrects=corrects,
         )
     session.out.emit(note, lambda: plain.line(note.slug))
     if session.out.at_terminal():

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from loom_cli.memory.store import MemoryEntry
     from loom_cli.notes.model import ListedNote
     from loom_cli.prune.prune import PruneResult
+    from loom_cli.review.status import Status
     from loom_cli.runs.stats import Stats
     from loom_cli.runs.verdicts import RunInfo
     from loom_cli.search.hits import Hit, SearchResults
@@ -59,8 +60,8 @@ def similar(listing: Iterable[SimilarNote]) -> None:
 
 
 def _doubts(note: ListedNote) -> list[str]:
-    """One more field, only for a note that is disputed, stale or outdated."""
-    return [" ".join(note.doubts)] if note.stale or note.disputes or note.outdated else []
+    """One more field, only for a note that is disputed, stale, outdated or a draft."""
+    return [" ".join(note.doubts)] if note.stale or note.disputes or note.outdated or note.draft else []
 
 
 def questions(listing: Iterable[ListedNote]) -> None:
@@ -120,6 +121,15 @@ def problems(result: Diagnosis) -> None:
         print(safe_line(f"fixed: {problem.path}"), file=sys.stderr)
     for problem in result:
         line(f"{problem.place}: {problem.severity}: {WORDING.word(problem.message)}")
+
+
+def status(result: Status) -> None:
+    lists = {
+        name: value for name, value in vars(result).items() if isinstance(value, list) and name != "skipped"
+    }
+    rows((name, one.slug, one.why, one.command) for name, concerns in lists.items() for one in concerns)
+    if result.unshared_files:
+        rows([("unshared_files", result.unshared_files, "Records and other files.", "loom sync")])
 
 
 def stats(result: Stats) -> None:

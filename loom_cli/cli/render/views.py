@@ -15,6 +15,7 @@ from rich.text import Text
 
 from loom_cli import times
 from loom_cli.cli.render import learning_views as learning
+from loom_cli.cli.render import review_views as review
 from loom_cli.cli.render import source_views as sources
 from loom_cli.cli.render import trust_views as trust
 from loom_cli.cli.render import upkeep_views as upkeep
@@ -34,12 +35,12 @@ if TYPE_CHECKING:
     from loom_cli.search.listing import NoteStream
     from loom_cli.workspace.grep import GrepResult
 
-__all__ = ["learning", "sources", "trust", "upkeep"]
+__all__ = ["learning", "review", "sources", "trust", "upkeep"]
 
 
 def _states(note: ListedNote | ReadNote) -> list[str]:
     states = {"pinned": note.pinned, "archived": note.archived_at, "answered": note.answered}
-    states |= {"disputed": bool(note.disputes), "stale": note.stale}
+    states |= {"disputed": bool(note.disputes), "stale": note.stale, "draft": note.draft}
     return [name for name, is_set in states.items() if is_set]
 
 
@@ -125,8 +126,13 @@ def text(content: str | None) -> None:
 
 
 def note(found: ReadNote) -> None:
+    show(*note_parts(found))
+
+
+def note_parts(found: ReadNote) -> list[RenderableType]:
     facts = [found.kind, *_states(found), found.author and f"by {found.author}", times.ago(found.changed_at)]
     facts += [
+        found.agent and f"by an agent in {found.agent}",
         found.namespace and f"in {found.namespace}",
         f"revision {found.revision}" if found.revision else None,
         found.forced_by and f"changed by force by {found.forced_by}",
@@ -144,18 +150,19 @@ def note(found: ReadNote) -> None:
         "Superseded by": found.superseded_by,
         "Answered by": found.answered_by,
         "Answers": found.parent_slug,
+        "Corrects": found.corrects,
         "About": ", ".join(found.about),
     }
     head += [
         text_line(f"{label} ", "yellow") + text_line(slug, "slug") for label, slug in pointers.items() if slug
     ]
-    show(
+    return [
         *head,
         *_properties(found),
         *_doubts(found),
         "",
         _rendered(found.body) if found.body.strip() else text_line("This note has no body.", "quiet"),
-    )
+    ]
 
 
 def hits(results: SearchResults, query: str) -> None:
@@ -199,11 +206,22 @@ def versions(rows: Sequence[tuple[object, str, str]]) -> None:
 
 
 def diff(result: Diff) -> None:
+    if result.diff or not result.warnings:
+        show(_coloured(result) if result.diff else text_line("No difference.", "quiet"))
+
+
+def diff_parts(result: Diff) -> list[Text]:
+    return [
+        *([_coloured(result)] if result.diff else []),
+        *(text_line(one, "quiet") for one in result.warnings),
+    ]
+
+
+def _coloured(result: Diff) -> Text:
     styles = {"+": "good", "-": "bad", "@": "cyan"}
     lines = safe_text(result.diff).split("\n")[:-1]
     shown = [Text(line, "bold" if at < 2 else styles.get(line[:1], "")) for at, line in enumerate(lines)]
-    if shown or not result.warnings:
-        show(Text("\n").join(shown) if shown else text_line("No difference.", "quiet"))
+    return Text("\n").join(shown)
 
 
 def grep(result: GrepResult) -> None:

@@ -1,0 +1,98 @@
+"""Anyone may correct anyone's note."""
+
+import pytest
+from support import git, slugs
+
+from loom_cli import InvalidInputError, NotFoundError, OwnershipError, make_tools
+
+
+@pytest.fixture
+def bob(nb):
+    nb.write("Retries", "Three tries.", slug="retries")
+    return nb.acting_as(author="bob")
+
+
+def corrections_of(nb, name):
+    return [one.correction for one in nb.read(name).disputes]
+
+
+def test_the_refusal_names_the_way_out(bob):
+    with pytest.raises(OwnershipError, match="corrects=SLUG"):
+        bob.update("retries", "Five tries.")
+    by_name = {one.name: one for one in make_tools(bob)}
+    assert (
+        "write_note with `corrects`"
+        in by_name["update_note"]({"note": "retries", "body": "x"})["error"]["message"]
+    )
+    new = by_name["write_note"]({"title": "Retries", "body": "Five.", "corrects": "retries"})
+    assert corrections_of(bob, "retries") == [new["slug"]]
+
+
+def test_accepting_supersedes_the_old_note(nb, bob):
+    new = bob.write("Retries", "Five tries.", corrects="retries")
+    status = nb.status()
+    assert (slugs(status.corrections), slugs(status.disputed)) == ([new.slug], ["retries"])
+    assert list(status.to_review()) == [new.slug]
+    assert "-Three tries.\n+Five tries.\n" in nb.review_diffs(new.slug)[0].diff
+    assert nb.review(new.slug, accept=True).superseded == "retries"
+    old = nb.read("retries")
+    assert (old.superseded_by, old.disputes, nb.status().to_review()) == (new.slug, [], {})
+
+
+def test_rejecting_ends_the_dispute_and_restoring_renews_it(nb, bob):
+    new = bob.write("Retries", "Five tries.", corrects="retries")
+    nb.review(new.slug, reject=True)
+    assert (corrections_of(nb, "retries"), nb.status().to_review()) == ([], {})
+    nb.trash.restore(new.slug)
+    assert corrections_of(nb, "retries") == [new.slug]
+
+
+def test_the_dispute_outlasts_marks_edits_and_moves(nb, bob):
+    bob.write("Retries", "Five tries.", slug="five", corrects="retries")
+    bob.write("Retries", "Six tries.", slug="six", corrects="retries")
+    bob.mark("retries", "helpful")
+    nb.update("retries", "Still three.")
+    nb.mv("retries", "pay/retries")
+    bob.mv("five", "pay/five")
+    assert sorted(corrections_of(nb, "pay/retries")) == ["pay/five", "six"]
+    assert nb.review("pay/five", accept=True).superseded == "pay/retries"
+
+
+def test_its_author_settles_it_by_superseding(nb, bob):
+    new = bob.write("Retries", "Five tries.", corrects="retries")
+    nb.supersede("retries", new.slug)
+    assert nb.status().to_review() == {}
+    with pytest.raises(InvalidInputError, match=f"Correct '{new.slug}'"):
+        bob.write("Retries", "Six tries.", corrects="retries")
+
+
+def test_nothing_is_written_for_an_unknown_note(bob):
+    with pytest.raises(NotFoundError):
+        bob.write("Retries", "Five tries.", corrects="absent")
+    assert slugs(bob.list()) == ["retries"]
+
+
+def test_a_sources_note_is_only_pointed_onward(project, alice):
+    (project / "adr").mkdir()
+    (file := project / "adr" / "dns.md").write_text("# DNS\n\nWe run our own.\n")
+    git(project, "add", "-A")
+    alice.sources.add(project / "adr")
+    new = alice.write("DNS", "It is hosted now.", corrects="adr:dns")
+    assert alice.review(new.slug, accept=True).superseded is None
+    assert (corrections_of(alice, "adr:dns"), alice.status().to_review()) == ([new.slug], {})
+    assert file.read_text() == "# DNS\n\nWe run our own.\n"
+    file.write_text("# DNS\n\nIt is hosted.\n")
+    assert corrections_of(alice, "adr:dns") == []
+
+
+def test_nothing_shared_names_a_private_note(project, alice):
+    (project / "notebook" / ".gitignore").write_text("private/\n")
+    alice.write("Retries", "Three tries.", slug="retries")
+    alice.write("Retries", "Five tries.", slug="private/zebra", corrects="retries")
+    assert corrections_of(alice, "retries") == ["private/zebra"]
+    with pytest.raises(InvalidInputError, match="private"):
+        alice.review("private/zebra", accept=True)
+    with pytest.raises(InvalidInputError, match="private"):
+        alice.write("Retries", "Six tries.", corrects="private/zebra")
+    git(project, "add", "-A")
+    assert "zebra" not in git(project, "diff", "--cached")
