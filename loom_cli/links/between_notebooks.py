@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from loom_cli.errors import ConflictError, GitError, InvalidInputError, NotFoundError
+from loom_cli.errors import ConflictError, GitError, InvalidInputError, NotFoundError, OwnershipError
 from loom_cli.hints import Option, hint
 from loom_cli.links.graph import links_of
 from loom_cli.links.move import MoveResult, move_note
@@ -29,7 +29,7 @@ from loom_cli.workspace.text import clean_text
 from loom_cli.workspace.user_folders import OWN_SOURCE, PERSONAL, personal_root
 
 _ME, _PROJECT = f"{PERSONAL}:", f"{OWN_SOURCE}:"
-_KEYS_THAT_NAME_NOTES = ("parent_slug", "answered_by", "superseded_by")
+_KEYS_THAT_NAME_NOTES = ("parent_slug", "answered_by", "superseded_by", "corrects")
 
 
 def move(here: Partition, actor: Actor, name: str, wanted: str) -> MoveResult:
@@ -89,6 +89,8 @@ class _Crossing:
         source, target = self._source.store, self._target.store
         note = source.load(old)
         self._actor.check(note)
+        if self._actor.agent and self._target.config.review == "required":
+            raise OwnershipError("That notebook requires review, so only a person may move a note into it.")
         suffix = suffix_of(note.path)
         wanted += paths.split(old)[1] if wanted.endswith("/") else ""
         new = target.real_slug(wanted.removesuffix(suffix))

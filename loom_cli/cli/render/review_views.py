@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
-from rich.padding import Padding
 from rich.rule import Rule
 from rich.text import Text
 
@@ -73,9 +72,11 @@ def item(
 ) -> None:
     """There is no pager, since it would take the keys. The reasons come last, where the eye then is."""
     console = make_console()
-    console.print("", Rule(Text(place), style="quiet"), *rendered, sep="\n")
+    for part in ("", Rule(Text(place), style="quiet"), *rendered):
+        console.print(part, crop=False)
     for part in diffs:
-        console.print(Padding(part, (1, 0, 0, 0), expand=False))
+        console.print()
+        console.print(part)
     reasons = [*why, *(f"A near copy of {slug}." for slug in copies if slug != note.corrects)]
     console.print()
     for reason in dict.fromkeys(reasons):
