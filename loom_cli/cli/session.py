@@ -82,7 +82,7 @@ class Session:
             names = ", ".join(one.name for one in notebook.sources.add(found=True))
             self.out.tell(f"Added {names}. `loom sources` lists them.")
         else:
-            named = ["--root", self.given["root"]] if "root" in self.given else []
+            named = [] if _is_found_from_here(notebook.root) else ["--root", str(notebook.root)]
             self.out.tell(f"To use them, run `{shlex.join(['loom', *named, 'sources', 'add', '--found'])}`.")
 
     @contextmanager
@@ -100,6 +100,13 @@ class Session:
                 if begin:
                     run.begin()
             yield notebook
+
+
+def _is_found_from_here(root: str | None) -> bool:
+    try:
+        return os.path.realpath(find_root(".")) == root
+    except NotFoundError:
+        return False
 
 
 def _nearest_root(or_stand_in: bool) -> str:

@@ -56,11 +56,12 @@ class Source:
         self.file_name = os.path.basename(place) if is_file else None
         # Starting at the top makes the backend refuse a link anywhere on the way.
         self.files = DiskBackend(top, folder) if top else DiskBackend(folder)
-        self._shown_folder = os.path.relpath(self.files.root, notebook) if top else self.files.root
+        self._from_notebook = os.path.relpath(self.files.root, notebook) if top else self.files.root
+        self._folder = folder
 
     def shown_path(self, path: str) -> str:
-        """A file's path from the notebook's folder. For a private source it is absolute."""
-        return os.path.normpath(os.path.join(self._shown_folder, path)).replace(os.sep, "/")
+        """A file's path for a message. Like `place`, it starts at the top of the work tree or is absolute."""
+        return os.path.normpath(os.path.join(self._folder, path)).replace(os.sep, "/")
 
     def missing(self) -> Skipped | None:
         if os.path.exists(self.real_path):
@@ -154,7 +155,8 @@ class Source:
         if is_binary(data):
             raise InvalidInputError("It is not a text file.")
         slug = f"{self.name}:{self.slug_at(path)}"
-        return SourceNote(self.shown_path(path), data, status.modified if status else 0, slug, self.kind)
+        file = os.path.normpath(os.path.join(self._from_notebook, path)).replace(os.sep, "/")
+        return SourceNote(file, data, status.modified if status else 0, slug, self.kind)
 
     def notes_in(self, path: str) -> list[SourceNote]:
         """What one file holds. A link to another of the source's files holds nothing of its own."""

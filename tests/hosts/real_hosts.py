@@ -177,6 +177,26 @@ def test_worktrees_keep_one_run(start):
     assert [run.commits for run in notebook.runs()] == [[made]]
 
 
+@pytest.mark.parametrize("driver", [Claude, Codex, Gemini])
+def test_each_host_gets_every_hosts_instructions_once(start, driver):
+    host = start(driver)
+    rules = {
+        "AGENTS.md": "Alembic migrations need a downgrade step.",
+        "CLAUDE.md": "Alembic migrations need a reviewer.",
+        "GEMINI.md": "Alembic migrations need a backup.",
+        ".claude/rules/pool.md": "Pools are sized in pairs.",
+        ".cursor/rules/pool.mdc": "Pools are never resized at night.",
+    }
+    for path, text in rules.items():
+        (host.project / path).parent.mkdir(parents=True, exist_ok=True)
+        header = "---\npaths: ['*.py']\n---\n" if "rules" in path else ""
+        (host.project / path).write_text(f"{header}{text}\n")
+    git(host.project, "add", ".")
+    Notebook.open(host.project / "notebook").sources.add(found=True)
+    last = host.converse("What do alembic migrations need?", [host.read("pool.py"), Step("So.")])[-1]
+    assert {path: last.count(text) for path, text in rules.items()} == dict.fromkeys(rules, 1)
+
+
 def test_the_opening_comes_again_after_compaction(start):
     host = start(Codex)
     requests = host.converse(
