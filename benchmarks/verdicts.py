@@ -1,4 +1,4 @@
-"""How many recorded conversations get a verdict from the hooks, and why the others get none.
+"""How many recorded conversations get a verdict, why the others do not, and how many are asked to write.
 
 python benchmarks/verdicts.py TRACES --check "make test" [--check ...]
 
@@ -13,6 +13,7 @@ import json
 import subprocess
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,7 @@ def event_for(step: dict[str, Any], project: Path) -> dict[str, Any]:
     return {"hook_event_name": "PostToolUse", "tool_response": {"stdout": step["output"]}, **command}
 
 
-def outcome_of(steps: list[dict[str, Any]], checks: list[str]) -> str:
+def outcomes_of(steps: list[dict[str, Any]], checks: list[str]) -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder:
         project = Path(folder)
         subprocess.run(["git", "init", "--quiet", folder], check=True)
@@ -48,15 +49,20 @@ def outcome_of(steps: list[dict[str, Any]], checks: list[str]) -> str:
         notebook.hook({"hook_event_name": "SessionStart", **talk})
         for event in events:
             notebook.hook(event | talk)
-        results = Journal(Local(str(project / "notebook")), "conversation").state.run.check_results.values()
+        state = Journal(Local(str(project / "notebook")), "conversation").state
         notebook.hook({"hook_event_name": "SessionEnd", **talk})
         verdict = next((run.verdict for run in notebook.runs()), "none")
+    results = state.run.check_results.values()
     if verdict != "none":
-        return verdict
-    if not results:
-        return "none: the whole check was never run"
-    is_hidden = any(result.passed is None and not result.is_void for result in results)
-    return "none: the output did not tell" if is_hidden else "none: code was edited after the check"
+        yield verdict
+    elif not results:
+        yield "none: the whole check was never run"
+    elif any(result.passed is None and not result.is_void for result in results):
+        yield "none: the output did not tell"
+    else:
+        yield "none: code was edited after the check"
+    if state.was_asked:
+        yield "asked for a note"
 
 
 def main() -> None:
@@ -64,10 +70,10 @@ def main() -> None:
     parser.add_argument("traces", type=Path)
     parser.add_argument("--check", action="append", required=True)
     given = parser.parse_args()
-    with given.traces.open(encoding="utf-8") as lines:
-        outcomes = Counter(outcome_of(json.loads(line), given.check) for line in lines)
-    for outcome, count in outcomes.most_common():
-        print(f"{count:5} {count / outcomes.total():5.0%}  {outcome}")
+    lines = given.traces.read_bytes().splitlines()
+    outcomes = Counter(one for line in lines for one in outcomes_of(json.loads(line), given.check))
+    for outcome, count in sorted(outcomes.items()):
+        print(f"{count:5} {count / len(lines):5.0%}  {outcome}")
 
 
 if __name__ == "__main__":

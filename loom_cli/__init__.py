@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from loom_cli.errors import SecretError as SecretError
     from loom_cli.errors import StorageError as StorageError
     from loom_cli.git.driver import GitSetup as GitSetup
+    from loom_cli.git.sync import SyncPlan as SyncPlan
     from loom_cli.git.sync import SyncResult as SyncResult
     from loom_cli.hosts.connect import Connection as Connection
     from loom_cli.hosts.connect import FileChange as FileChange
@@ -111,7 +112,7 @@ _EXPORTS = {
         "SecretError StorageError"
     ),
     "git.driver": "GitSetup",
-    "git.sync": "SyncResult",
+    "git.sync": "SyncPlan SyncResult",
     "hosts.connect": "Connection FileChange",
     "index.filters": "Filters",
     "learning.commits": "Commits",

@@ -634,6 +634,15 @@ class Notebook:
 
         return Listing(diffs_for_review(self._partition, note))
 
+    def rm(self, note: str, *, force: bool = False) -> Note:
+        """Move a note of your own to the trash, with its history. It is returned as it was."""
+        store, slug = self._partition.store, self._find(note)
+        with store.writing():
+            found = store.load(slug)
+            Actor(self.author, force).check(found)
+            store.delete({found.slug: store.history.own_paths(found)})
+        return found.to_note()
+
     def stats(self, *, limit: int = 10, since: Since | None = None) -> loom_cli.Stats:
         """Whether notes help, which do, which are never read, and which searches found nothing."""
         from loom_cli.runs.stats import gather_stats
@@ -687,7 +696,8 @@ class Notebook:
         from loom_cli.git.driver import install
         from loom_cli.git.personal import give_own_repository
 
-        give_own_repository(self.root, self._storage.reporter.warn)
+        if not dry_run:
+            give_own_repository(self.root, self._storage.reporter.warn)
         return install(self._storage.partition("").backend)
 
     def sync(
@@ -697,16 +707,20 @@ class Notebook:
         push_all: bool = False,
         pull: bool = False,
         confirm: Callable[[Sequence[str]], bool] | None = None,
+        dry_run: bool = False,
     ) -> loom_cli.SyncResult:
         """Commit, merge and push the whole notebook. With `pull`, nothing is pushed.
 
         Commits that are not the notebook's are pushed only with `push_all`, or if `confirm` agrees.
+        `dry_run` changes nothing, and gives a `SyncPlan`.
         """
         from loom_cli.git.personal import give_own_repository
         from loom_cli.git.sync import Sync
 
-        give_own_repository(self.root, self._storage.reporter.warn)
-        return Sync(self._storage.partition(""), self.author, message).run(push_all, confirm, pull)
+        if not dry_run:
+            give_own_repository(self.root, self._storage.reporter.warn)
+        sync = Sync(self._storage.partition(""), self.author, message)
+        return sync.plan(push_all, pull) if dry_run else sync.run(push_all, confirm, pull)
 
     def export(self, target: PathOrStream) -> loom_cli.ExportResult:
         """Write the notebook as JSON Lines to a path or a binary file.

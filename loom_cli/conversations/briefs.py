@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 import zlib
 from collections.abc import Iterator, Sequence
@@ -13,12 +12,9 @@ from loom_cli.brief.builder import Brief, BriefBuilder, BriefRequest
 from loom_cli.brief.wording import Shell
 from loom_cli.conversations.conversation import Conversation, locked
 from loom_cli.conversations.state import MAIN_AGENT
-from loom_cli.conversations.tied_files import Ties
 from loom_cli.errors import StorageError
 from loom_cli.hosts.host import Host
 from loom_cli.hosts.skill import instructions
-from loom_cli.index.catalogue import tied_notes
-from loom_cli.index.filters import Condition
 from loom_cli.index.holders import Holders
 from loom_cli.learning.gate import words_held
 from loom_cli.learning.records import AT_START
@@ -27,8 +23,7 @@ from loom_cli.notes.model import ListedNote
 from loom_cli.runs import current
 from loom_cli.search.tasks import weighed_part
 from loom_cli.text.ends import ends_of
-from loom_cli.workspace.user_folders import PERSONAL, is_stand_in, personal_root, settings_file
-from loom_cli.workspace.work_tree import index_file
+from loom_cli.workspace.user_folders import PERSONAL, is_stand_in
 
 # A brief of this size and the opening together stay under the smallest of the hosts' limits.
 _BRIEF_CHARS = 3500
@@ -104,27 +99,6 @@ class HookBriefs:
                 return ""
             builder = self._builder(None, agent)
             return self._deliver(builder, builder.for_errors(list(map(_storable, messages))), agent, "error")
-
-    def count_text(self, text: str) -> None:
-        """Count a text without notes towards what hooks have added to the conversation."""
-        self._log([], "", text)
-
-    def ties(self) -> Ties:
-        """What notes are about. Files go by the names that they have now."""
-        from loom_cli.notes.about import About
-
-        partition, checker = self._partition, About(self._partition.backend.root).checker
-        sources = [one.real_path for one in partition.sources.by_name.values()] if partition.sources else []
-        watched = [settings_file(), personal_root(), *sources]
-        if checker is None:
-            return Ties("", [], [], sources, watched)
-        tree, notes = checker.tree, tied_notes(partition.reading(), Condition({}, with_sources=True))
-        ties = {tie for _, of_note in notes for tie in of_note}
-        paths = {checker.path_now(tie) for tie in ties if not tie.is_pattern}
-        files = [os.path.normpath(os.path.join(tree.top, path)) for path in paths if tree.has(path)]
-        if partition.sources and sources:
-            watched += [index_file(tree.top), *partition.sources.rule_files()]
-        return Ties(tree.top, files, sorted({tie.path for tie in ties if tie.is_pattern}), sources, watched)
 
     @cached_property
     def _known(self) -> list[str]:

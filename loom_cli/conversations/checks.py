@@ -132,15 +132,6 @@ class Checks:
         return Code(tree, os.path.relpath(self._root, own) if is_beside_code else None)
 
 
-def advice(check: str, loom: str, tells_status: bool) -> str:
-    """For an agent whose command hid a check's result. Some hosts escape `<`, `>` and `&`, so it has none."""
-    way = "`set -o pipefail;` before it" if tells_status else '`; echo "exit status $?"` after it'
-    return (
-        f"loom could not see whether `{check}` passed. If you run it again, run it alone, with {way}. "
-        f"Or when the work is done, say `{loom} attribute --success` or `--failure`.\n"
-    )
-
-
 def _ending_of(event: Event) -> Ending:
     """The end of a long output is in a file, if the host names one."""
     if event.output_file and os.path.isfile(event.output_file) and os.access(event.output_file, os.R_OK):

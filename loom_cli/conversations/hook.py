@@ -9,7 +9,7 @@ from loom_cli.conversations.lazy_notebook import LazyNotebook
 from loom_cli.conversations.local import FIRED, Local
 from loom_cli.conversations.project_folders import ProjectFolders
 from loom_cli.conversations.state import IN_REPLY, Origin
-from loom_cli.errors import InvalidInputError
+from loom_cli.errors import InvalidInputError, StorageError
 from loom_cli.hosts import sender
 from loom_cli.hosts.host import Event, Host, Json
 from loom_cli.workspace import dot_loom
@@ -32,6 +32,7 @@ class Hook:
         self._notebook = notebook
         self._host = host
         self._is_time_to_tidy = False
+        self._prompted: Journal | None = None
 
     def answer(self, payload: Json) -> Json | None:
         """What the host is to be told, if anything."""
@@ -60,11 +61,17 @@ class Hook:
         return self._host.answer(payload, context) if context else None
 
     def tidy(self) -> None:
-        """Close the conversations that are over, except after the frequent kinds of event."""
+        """Do what the host's answer need not wait for, except after the frequent kinds of event."""
         if self._is_time_to_tidy:
             from loom_cli.conversations.closing import close_finished
 
             close_finished(self._notebook)
+        if self._prompted:
+            # What went stale before the agent's turn is not its doing.
+            try:
+                self._notebook.newly_stale(self._prompted, [])
+            except StorageError:  # The index is not ready, which the prompt's brief has logged.
+                return
 
     def _begin(self, journal: Journal, event: Event) -> None:
         from loom_cli.conversations.processes import host_process
@@ -116,13 +123,14 @@ class Hook:
         from loom_cli.text import prompts
 
         journal.record_prompt()
+        self._prompted = journal
         if event.folder:
             journal.record_folder(event.agent, event.folder)
         prompt = prompts.typed_part(event.text)
         if prompts.only_steers(prompt):
-            if not journal.state.opening_due:
-                return ""
             prompt = ""
+        if not (prompt or journal.state.opening_due):
+            return ""
         return self._notebook.briefs(journal, self._host).for_prompt(prompt, event.agent)
 
     def _on_reply(self, event: Event, journal: Journal) -> None:

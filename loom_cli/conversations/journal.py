@@ -202,6 +202,26 @@ class Journal:
     def record_advice(self) -> None:
         self._append({"advised": True})
 
+    def record_obstacle(self, command: str, messages: list[str]) -> None:
+        self._append({"obstacle": command, "messages": messages})
+
+    def record_work(self, call: str, amount: int, edited: list[str], may_be_a_cure: bool) -> None:
+        """It counts towards every open obstacle, and only once if two hooks report the same call."""
+        self._append({"work": amount, "call": call, "on": edited, "changes": may_be_a_cure})
+
+    def record_passed(self, commands: list[str]) -> None:
+        self._append({"got_past": commands})
+
+    def record_request(self) -> None:
+        self._append({"requested": True})
+
+    def record_writing(self) -> None:
+        if not self.state.has_written:
+            self._append({"wrote": True})
+
+    def record_told_stale(self, slugs: list[str]) -> None:
+        self._append({"told_stale": slugs})
+
     def record_commits(self, hashes: list[str], patches: list[str]) -> None:
         self._append({"commits": hashes, "patches": patches})
 

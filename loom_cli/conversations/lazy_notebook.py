@@ -12,10 +12,13 @@ from loom_cli.hosts.host import Host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from loom_cli.conversations.asking import Asking
     from loom_cli.conversations.briefs import HookBriefs
     from loom_cli.conversations.checks import Checks
     from loom_cli.conversations.conversation import Conversation
     from loom_cli.conversations.recorder import Recorder
+    from loom_cli.conversations.tied_files import Ties
+    from loom_cli.notes.model import ListedNote
     from loom_cli.partition import Storage
 
 
@@ -80,24 +83,35 @@ class LazyNotebook:
         return Checks(journal, self.project(journal), self.root)
 
     def advice(self, journal: Journal, host: Host, hidden: list[str]) -> str:
-        """Once in a conversation, how to give a verdict when a command has hidden these checks' results."""
-        if (
-            not hidden
-            or journal.state.was_advised
-            or journal.state.held_out
-            or journal.state.origin.outer_run
-        ):
-            return ""
-        from loom_cli.conversations.checks import advice
-        from loom_cli.conversations.conversation import locked
+        """How to give a verdict, when a command has hidden these checks' results."""
+        is_due = hidden and not (journal.state.was_advised or journal.state.origin.outer_run)
+        return self.asking(journal).for_a_verdict(hidden[0], host.tells_status) if is_due else ""
 
-        text = advice(hidden[0], self.command, host.tells_status)
-        with locked(journal):  # A project's hook and the user's own may both have got this far.
-            if journal.state.was_advised:
-                return ""
-            journal.record_advice()
-        self.briefs(journal, host).count_text(text)
-        return text
+    def ties(self, journal: Journal) -> Ties:
+        from loom_cli.conversations.tied_files import cached_ties
+
+        def look_up() -> Ties:
+            from loom_cli.conversations.tied_notes import ties_of
+
+            return ties_of(self._conversation(journal).partition)
+
+        return cached_ties(self.local, self.notes_folder, look_up)
+
+    def newly_stale(self, journal: Journal, edited: list[str]) -> dict[str, list[ListedNote]]:
+        """By file, the notes that have gone stale since any hook last looked."""
+        from loom_cli.conversations.tie_watch import newly_stale
+
+        def look_up(files: list[str]) -> dict[str, list[ListedNote]]:
+            from loom_cli.conversations.tied_notes import stale_about
+
+            return stale_about(self._conversation(journal).partition, files)
+
+        return newly_stale(self.local, self.notes_folder, self.ties(journal), edited, look_up)
+
+    def asking(self, journal: Journal) -> Asking:
+        from loom_cli.conversations.asking import Asking
+
+        return Asking(self._conversation(journal), self.project(journal), self.command)
 
     def recorder(self, journal: Journal) -> Recorder:
         from loom_cli.conversations.recorder import Recorder

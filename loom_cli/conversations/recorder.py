@@ -90,6 +90,8 @@ class Recorder:
         if conversation.has_outer_run:
             return
         at_hand = conversation.notes_at_hand()
+        if conversation.logs.has_written(conversation.run_id):
+            self._journal.record_writing()
         with conversation.open_run() as run:
             # A conversation that was opened and left without a prompt attempted nothing.
             is_attempt = state.has_prompt or bool(state.check_results)

@@ -188,6 +188,13 @@ def notes_read(steps: list[Step], options: list[str]) -> list[str]:
     return [rest[0].partition("#")[0] for rest in plain if len(rest) == 1 and rest[0][:1] not in "-$"]
 
 
+def writes_a_note(steps: list[Step]) -> bool:
+    """In any notebook, and so also where the run's log does not hear of it."""
+    return any(
+        step.program == "loom" and "write" in step.words[1:6] and "--help" not in step.words for step in steps
+    )
+
+
 def only_looks(steps: list[Step]) -> bool:
     """Whether the line only displays things. An error message in its output is then quoted, not its own."""
     return all(step.only_looks for step in steps)

@@ -61,6 +61,19 @@ class CheckResult:
         return self.is_code_same and not self.is_void
 
 
+class Obstacle:
+    """A command that failed, and has not passed since."""
+
+    def __init__(self, command: str, messages: list[str]) -> None:
+        self.command = command
+        #: What its first failure said. That is what the next person will see.
+        self.messages = messages
+        #: How much the agent has done since, whether any of that can have been a cure, and what it edited.
+        self.work = 0
+        self.has_change = False
+        self.edited: list[str] = []
+
+
 class RunState:
     """One run of a conversation. Resuming a closed conversation starts another. Times are Unix times."""
 
@@ -83,6 +96,8 @@ class RunState:
         self.checks: list[str] = []
         self.settings_stamp: int | None = None
         self.check_results: dict[str, CheckResult] = {}
+        self.obstacles: dict[str, Obstacle] = {}
+        self.calls_counted: set[str] = set()
         #: The folders in which its agents worked.
         self.folders: set[str] = set()
         #: What the agent did with which note, until that is in the run's log. Only the keys are used.
@@ -126,6 +141,11 @@ class State:
         self.folder_of: dict[str, str] = {}
         #: Whether the agent has been told how to make a check's result visible.
         self.was_advised = False
+        #: Whether it has been asked for a note, and whether it has written one.
+        self.was_asked = False
+        self.has_written = False
+        #: The slugs of the notes that it was told it had made stale.
+        self.told_stale: set[str] = set()
 
 
 def apply_entry(state: State, entry: dict[str, object]) -> None:
@@ -143,6 +163,7 @@ def apply_entry(state: State, entry: dict[str, object]) -> None:
     _apply_to_run(state.run, entry, at)
     _apply_to_log(state.run, entry)
     _apply_to_checks(state.run, entry)
+    _apply_to_requests(state, entry)
 
 
 def _apply_to_life_cycle(state: State, entry: dict[str, object], at: float) -> None:
@@ -241,6 +262,25 @@ def _apply_to_checks(run: RunState, entry: dict[str, object]) -> None:
     if "void" in entry:
         for result in run.check_results.values():
             result.is_void = True
+
+
+def _apply_to_requests(state: State, entry: dict[str, object]) -> None:
+    obstacles = state.run.obstacles
+    if command := _text(entry.get("obstacle")):
+        obstacles.setdefault(command, Obstacle(command, _texts(entry.get("messages"))))
+    call = _text(entry.get("call"))
+    if isinstance(work := entry.get("work"), int) and call not in state.run.calls_counted:
+        state.run.calls_counted.update([call] if call else [])
+        files = _texts(entry.get("on"))
+        for obstacle in obstacles.values():
+            obstacle.work += work
+            obstacle.has_change |= entry.get("changes") is True
+            obstacle.edited = [path for path in obstacle.edited if path not in files] + files
+    for command in _texts(entry.get("got_past")):
+        obstacles.pop(command, None)
+    state.was_asked |= "requested" in entry
+    state.has_written |= "wrote" in entry
+    state.told_stale.update(_texts(entry.get("told_stale")))
 
 
 def _project(value: object) -> ProjectFolders | None:

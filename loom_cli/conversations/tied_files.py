@@ -13,16 +13,17 @@ from loom_cli.workspace import dot_loom
 
 # The list is out of date when one of these has changed. That covers every write by loom, and every
 # hand edit that a search has seen.
-_WATCHED = (".", dot_loom.STAGED, dot_loom.INDEX, dot_loom.CONFIG)
+_WATCHED = (".", dot_loom.STAGED, dot_loom.INDEX, dot_loom.TALLY, dot_loom.CONFIG)
 
 
 class Ties:
     """Its paths are real ones, but for `globs`, which start at the work tree's `top`."""
 
     def __init__(
-        self, top: str, files: list[str], globs: list[str], sources: list[str], watched: list[str]
+        self, top: str, files: dict[str, int], globs: list[str], sources: list[str], watched: list[str]
     ) -> None:
         self.top = top
+        #: For each file, a digest of the ties to it and of the marks that confirm them.
         self.files = files
         self.globs = globs
         self.sources = sources
@@ -54,7 +55,7 @@ def cached_ties(local: Local, folder: str, look_up: Callable[[], Ties]) -> Ties:
         stamp, fields = json.loads(local.read(name))
         ties = Ties(**fields)
         # A tied file that is missing may have been renamed to the one at hand.
-        if stamp == stamp_of(ties) and all(map(os.path.exists, ties.files)):
+        if stamp == stamp_of(ties) and isinstance(ties.files, dict) and all(map(os.path.exists, ties.files)):
             return ties
     except (ValueError, TypeError):
         pass

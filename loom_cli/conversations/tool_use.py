@@ -11,10 +11,6 @@ from loom_cli.conversations.naming import SUFFIXES
 from loom_cli.conversations.state import FILE_EDITED, FILE_OPENED, READ, SOURCE_OPENED
 from loom_cli.hosts.host import Event, Host
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from loom_cli.conversations.tied_files import Ties
-
 _LONGEST_PATH = 8192
 
 
@@ -45,8 +41,15 @@ class ToolUse:
             self._notebook.recorder(self._journal).catch_up()
         if not self._event.takes_context or self._journal.state.held_out:
             return ""
-        texts = self._brief_for_error(), self._brief_for_files()
-        return "\n".join(filter(None, [*texts, self._notebook.advice(self._journal, self._host, hidden)]))
+        errors = self._errors()
+        texts = [
+            self._brief_for_errors(errors),
+            self._brief_for_files(),
+            self._notebook.advice(self._journal, self._host, hidden),
+            self._request_for_repair(),
+            self._request_for_a_note(errors),
+        ]
+        return "\n".join(filter(None, texts))
 
     def _record_files(self) -> None:
         journal, edited = self._journal, self._resolved(*self._event.edited)
@@ -58,7 +61,10 @@ class ToolUse:
         journal.record_unlogged(FILE_EDITED, self._notes_among(edited))
         elsewhere = [path for path in opened if path.lower().endswith((*SUFFIXES, ".mdc"))]
         if elsewhere and not self._notes_among(opened):
-            journal.record_unlogged(SOURCE_OPENED, list(filter(self._ties().is_in_source, elsewhere)))
+            journal.record_unlogged(
+                SOURCE_OPENED,
+                list(filter(self._notebook.ties(self._journal).is_in_source, elsewhere)),
+            )
         if not self._event.status:
             journal.record_unlogged(READ, shell.notes_read(self._steps, self._notebook.options))
 
@@ -85,32 +91,60 @@ class ToolUse:
         markdown = (path for path in real_paths if path.lower().endswith(SUFFIXES))
         return [path.removeprefix(inside) for path in markdown if path.startswith(inside)]
 
-    def _ties(self) -> Ties:
-        from loom_cli.conversations.tied_files import cached_ties
-
-        notebook = self._notebook
-        return cached_ties(
-            notebook.local, notebook.notes_folder, lambda: notebook.briefs(self._journal, self._host).ties()
-        )
-
-    def _brief_for_error(self) -> str:
+    def _errors(self) -> list[str] | None:
+        """What a command said of its failure. None if it did not fail."""
         event = self._event
         has_succeeded = event.status == 0 and not shell.hides_status(self._steps)
-        if has_succeeded or not event.output or shell.only_looks(self._steps):
-            return ""
+        if has_succeeded or not (event.output or event.status) or shell.only_looks(self._steps):
+            return None
         from loom_cli.text import failures
 
-        if not (event.status or failures.shows_failure(event.output)):
+        has_failed = event.status or failures.shows_failure(event.output)
+        return failures.error_messages(event.output) if has_failed else None
+
+    def _brief_for_errors(self, errors: list[str] | None) -> str:
+        if not errors:
             return ""
-        messages = failures.error_messages(event.output)
-        if not messages:
+        return self._notebook.briefs(self._journal, self._host).for_errors(errors, self._event.agent)
+
+    def _request_for_repair(self) -> str:
+        """A change is the agent's own if its tool made it, or a command that does not just fetch code."""
+        edited = self._resolved(*self._event.edited)
+        writing = [step for step in self._steps if step.may_write]
+        if not (self._real_paths or writing):
             return ""
-        return self._notebook.briefs(self._journal, self._host).for_errors(messages, event.agent)
+        stale = self._notebook.newly_stale(self._journal, edited)
+        is_own = writing and all(
+            step.git_command in ("", "apply", "add", "commit", "mv", "rm") for step in writing
+        )
+        notes = {note.slug: note for path in stale if is_own or path in edited for note in stale[path]}
+        return self._notebook.asking(self._journal).for_repair(list(notes.values())) if notes else ""
+
+    def _request_for_a_note(self, errors: list[str] | None) -> str:
+        event, state = self._event, self._journal.state
+        if not event.status and shell.writes_a_note(self._steps):
+            self._journal.record_writing()
+        if state.was_asked or state.has_written or not (state.run.obstacles or errors is not None):
+            return ""
+        from loom_cli.conversations.check_line import Ending
+        from loom_cli.conversations.obstacles import Obstacles
+
+        obstacles = Obstacles(self._journal, event.call)
+        if not self._steps:
+            obstacles.take_work(self._resolved(*event.edited), may_change=bool(event.edited))
+        elif errors is not None:
+            obstacles.take_failure(self._steps, errors)
+        elif event.is_finished:
+            passed = obstacles.take_line(
+                self._steps, Ending(event.status, event.output, has_end=event.has_end)
+            )
+            return self._notebook.asking(self._journal).for_a_note(passed) if passed else ""
+        return ""
 
     def _brief_for_files(self) -> str:
         if not self._real_paths:
             return ""
-        notebook, ties = self._notebook, self._ties()
+        notebook, ties = self._notebook, self._notebook.ties(self._journal)
         places = []
         for given, path in self._real_paths.items():
             if ties.covers(path):

@@ -54,6 +54,17 @@ class SyncResult(Result):
     restored: list[str] = field(default_factory=list)
 
 
+class SyncPlan(SyncResult):
+    """A dry run: the `files` that would be committed, and the earlier `commits` that would be pushed too."""
+
+    dry_run: bool = True
+    files: list[str] = field(default_factory=list)
+    commits: list[str] = field(default_factory=list)
+    #: The text of the commit that would be made.
+    message: str | None = None
+    will_push: bool = False
+
+
 class Sync:
     """One sync of the whole notebook, whose root partition is `root`."""
 
@@ -104,6 +115,39 @@ class Sync:
                 if tips and not pull:
                     self._push(remote, tips, push_all, confirm)
         return self._result
+
+    def plan(self, push_all: bool, pull: bool) -> SyncPlan:
+        """Changes nothing, and so goes by what was last fetched. It refuses what a sync would not commit."""
+        branch = self._checked_out()
+        remote, staging = remote_of(self._git, branch), self._changes()
+        plan = SyncPlan(branch, remote.name if remote else None, files=sorted(staging.changed))
+        self._check(staging, staging.changed_inside)
+        self._warn_of_left_out(staging.left_out)
+        if staging.changed:
+            plan.message = self._message or self._root.config.sync_message or self._subject(staging)
+        head = self._git.optional("rev-parse", "-q", "--verify", "HEAD")
+        if remote and head and not pull:
+            tracking = f"refs/remotes/{remote.name}/"
+            fetched = self._git.text("for-each-ref", "--format=%(objectname)", tracking).split()
+            listed = "--no-commit-header", "--format=%h %s", head, "--not", *fetched, "--"
+            plan.commits = list(filter(None, self._git.text("rev-list", *listed).split("\n")))
+            tip = self._git.optional("rev-parse", "-q", "--verify", tracking + branch)
+            prefix = self._repo_paths.prefix
+            if (
+                prefix
+                and not push_all
+                and foreign_commits(self._git, prefix, head, tip, [tip] if tip else fetched)
+            ):
+                self._root.reporter.warn(
+                    "A sync would stop before its push, since some commits change files outside the notebook."
+                    + hint(" Push them with git, or give {}.", Option("push_all"))
+                )
+        plan.will_push = bool(remote and not pull and (plan.files or plan.commits))
+        return plan
+
+    def _subject(self, staging: Staging) -> str:
+        notes = filter(self._repo_paths.is_note, staging.changed)
+        return messages.naming(sorted(map(self._repo_paths.slug, notes)))
 
     def _pull(self, remote: Remote, will_push: bool) -> dict[RemoteBranch, str | None] | None:
         """Merge the source, then the targets. Returns their commits, or None if a target's fetch fails."""
@@ -256,9 +300,8 @@ class Sync:
             if not staging.changed:
                 return
             self._check(staging, [path for path in staging.changed_inside if path not in checked])
-            slugs = sorted(map(self._repo_paths.slug, filter(self._repo_paths.is_note, staging.changed)))
             try:
-                self._result.committed |= staging.commit(self._message or self._text(messages.naming(slugs)))
+                self._result.committed |= staging.commit(self._message or self._text(self._subject(staging)))
             except GitError:
                 if not (attempts_left and staging.was_changed_by_a_hook()):
                     raise

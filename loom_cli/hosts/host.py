@@ -59,6 +59,8 @@ class Event:
     folder = ""
     #: The prompt, the reply, or why the conversation starts.
     text = ""
+    #: The same for two reports of one tool call, and for no others. Empty if the host gives no such thing.
+    call = ""
     command = ""
     output = ""
     #: The command's exit status, if the host tells it.
@@ -180,6 +182,7 @@ class Host:
         elif event.kind == "reply":
             event.text = text_at(payload, *self.reply_keys)
         elif event.kind == "tool":
+            event.call = text_at(payload, "tool_use_id", "timestamp")[:100]
             self.read_tool(payload, event)
         else:
             event.text = text_at(payload, "prompt", "source")

@@ -70,6 +70,7 @@ def instructions(
         lines.append(
             f'Save what the next agent would have to work out again: `{loom} write "Title" --body "..."`.\n'
         )
+        lines.append("When the user corrects you in a way that will hold next time, save that too.\n")
     if has_personal:
         lines.append(
             "What is true of this user or their machine in every project goes in their personal notebook: "

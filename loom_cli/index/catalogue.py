@@ -173,5 +173,13 @@ def titles_of(index: Reading, slugs: Iterable[str]) -> dict[str, str]:
     )
 
 
+def keys_of_tied_notes(index: Reading) -> dict[str, str]:
+    """By slug."""
+    rows = index.read(
+        lambda db: db.execute("SELECT slug, key FROM notes WHERE instr(facets, ?)", (TIED,)).fetchall()
+    )
+    return {from_blob(slug): from_blob(key) for slug, key in rows}
+
+
 def _values(facets: bytes, start: bytes) -> list[str]:
     return [from_blob(rest.partition(b"\n")[0]) for rest in facets.split(start)[1:]]

@@ -146,6 +146,9 @@ class RunLogs:
     def has_log(self, run_id: str) -> bool:
         return self._backend.kind(self._path(run_id)) is not None
 
+    def has_written(self, run_id: str) -> bool:
+        return any(entry.get("written") for entry in self._entries(self._path(run_id)))
+
     def has_trace(self, run_id: str) -> bool:
         """Whether a run has read, written or missed a note, or been shown one after its start."""
         return any(

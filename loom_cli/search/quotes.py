@@ -67,6 +67,17 @@ def quoting(db: Database, messages: Sequence[str], condition: Condition) -> list
     return list(found.values())
 
 
+def most_telling(messages: Sequence[str]) -> str:
+    """The message that a note should quote, or none if no note could be found by any of them.
+
+    One that says what went wrong is better than the name of a test.
+    """
+    telling = [
+        one for one in messages if any(_surprise(_pieces(form)) >= LEAST_SURPRISE for form in _forms_of(one))
+    ]
+    return min(telling, key=lambda message: bool(re.match(r"[Tt]est\w+", message)), default="")
+
+
 def _forms_of(message: str) -> Iterator[str]:
     """What a note may quote of it: all, its start, the cause after a colon, or a long clause."""
     yield from re.findall(r"^[Tt]est\w+", message)  # The name of a test that failed.

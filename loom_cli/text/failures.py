@@ -23,8 +23,12 @@ _SIGNS = "err,fail,exception,fatal,panic,not found,no such,denied,no module,faul
 _LABEL = (
     r"(?:\b(?=[\w.]{0,80}?(?:Error|Exception)(?: \[\w++\])?: )"
     r"|\b(?i:error|fatal|panic)(?: ?\[\w++\]| [A-Z]{1,5}\d++)?: ++|\b(?:ERROR|FATAL|ERR!|npm error)\]?:? ++"
-    r"|^E {3,}+|^\S+?\.\w{1,5}:\d++:\d++: ++(?!error|warning|note))"
+    r"|^E {3,}+|^\S+?\.\w{1,5}:\d++:\d++: ++(?!error|warning|note)"
+    # A go test prints what it logs and what went wrong in the same form.
+    r"|^\S+?_test\.go:\d++: ++(?=.*\b(?:want|expected|got|should|failed|error)\b))"
 )
+# mise puts the task before each line, as in `[lint:go] `. Maven's `[ERROR]` is a label.
+_TASK_PREFIX = r"(?m)^\[(?!error|fatal)[a-z][a-z:_-]{0,40}+\] "
 _FAILED_TEST = r"^(?:FAILED \S+::|--- FAIL: |(?:FAIL|ERROR): (?=test)|[\u2717\u2715\u00d7\u25cf] |\(fail\) )"
 _COMPLAINT = (
     r"(?i)error|fail|fatal|cannot|can't|could ?n.t|unable|not found|no such|no module|denied|refused|invalid"
@@ -47,6 +51,10 @@ _BOILERPLATE_STARTS = (
     "traceback",
     "=",
     "___",
+    "fail\t",
+    "ok ",
+    "? ",
+    "--- pass",
 )
 _BOILERPLATE = """exit code,exit status,exited with,command failed,task failed,script failed
 build failed,test failed,tests failed,complete log,while importing test,error collecting
@@ -58,7 +66,7 @@ _COUNT = r"\b\d+ (?:fail|error|pass)"
 def _is_boilerplate(line: str) -> bool:
     line, phrases = line.lower(), _BOILERPLATE.replace("\n", ",").split(",")
     return (
-        line.startswith(_BOILERPLATE_STARTS)
+        f"{line}\t".startswith(_BOILERPLATE_STARTS)
         or any(map(line.__contains__, phrases))
         or bool(re.search(_COUNT, line))
     )
@@ -86,6 +94,7 @@ def shows_failure(output: str) -> bool:
 
 
 def _lines(output: str) -> list[str]:
+    output = re.sub(_TASK_PREFIX, "", output)
     return list(dict.fromkeys(line.strip()[:_LONGEST_LINE] for line in output.splitlines() if line.strip()))
 
 

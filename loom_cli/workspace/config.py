@@ -44,6 +44,7 @@ class Config(NamedTuple):
     secrets: str = "warn"
     languages: tuple[str, ...] = ()
     record_prompts: bool = False
+    ask_to_write: bool = True
     holdout: float = 0
     start_chars: int = 2000
     sensitivity: str = "normal"
@@ -167,6 +168,7 @@ def _checked(settings: dict[str, Any]) -> Config:
         holdout=holdout,
         start_chars=start_chars,
         record_queries=_switch(settings, "record_queries"),
+        ask_to_write=_switch(settings, "ask_to_write"),
         record_prompts=_switch(settings, "record_prompts"),
         use_gitignore=_switch(settings, "use_gitignore"),
         ignore=_ignore(settings.pop("ignore", [])),

@@ -356,3 +356,28 @@ def test_the_recipe_for_a_notes_branch_leaves_a_notebook_that_is_there(pair):
     folder = Path(pair[0].root).parent
     done = subprocess.run([PROJECT / "examples/notes-branch.sh"], cwd=folder, capture_output=True)
     assert (done.returncode, git(folder, "branch", "--list", "notes")) == (1, "")
+
+
+def test_a_dry_run_says_what_would_go_and_changes_nothing(pair, remote, tmp_path):
+    notebook, top = pair[0], tmp_path / "a"
+    assert (notebook.sync(dry_run=True).files, notebook.sync(dry_run=True).will_push) == ([], False)
+    notebook.write("Earlier", slug="earlier")
+    notebook.sync(pull=True)
+    notebook.write("New", slug="new")
+
+    def state():
+        return git(top, "status", "--porcelain"), git(top, "show-ref"), git(remote, "show-ref")
+
+    before, plan = state(), notebook.sync(dry_run=True)
+    assert (plan.files, plan.will_push, plan.committed, state()) == (["notebook/new.md"], True, False, before)
+    assert [commit.split()[-1] for commit in plan.commits] == ["earlier"]
+    assert not notebook.sync(dry_run=True, pull=True).will_push
+    notebook.sync()
+    assert git(remote, "log", "-1", "--format=%s").strip() == plan.message
+
+
+def test_a_dry_run_warns_of_code_that_would_stop_the_push(pair, tmp_path, capsys):
+    (tmp_path / "a/code.py").write_text("changed")
+    git(tmp_path / "a", "commit", "-am", "Code")
+    assert len(pair[0].sync(dry_run=True).commits) == 1
+    assert "would stop before its push" in capsys.readouterr().out

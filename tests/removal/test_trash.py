@@ -127,3 +127,13 @@ def test_a_memory_whose_scope_has_the_name_of_a_private_folder(nb):
     nb.memory("_users").delete("key")
     nb.trash.restore("key")
     assert nb.memory("_users").get("key").content == "text"
+
+
+def test_rm_takes_any_name_of_a_note_that_is_yours(nb):
+    slug = nb.write("Old plan", "One").slug
+    nb.update(slug, "Two")
+    with pytest.raises(PermissionError, match="belongs to alice"):
+        nb.acting_as(author="bob").rm(slug)
+    assert (nb.rm("Old plan").slug, list(nb.list())) == (slug, [])
+    nb.trash.restore(slug)
+    assert (nb.read(slug).body, len(nb.versions(slug))) == ("Two", 1)

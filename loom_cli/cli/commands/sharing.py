@@ -26,6 +26,7 @@ def sync(
     message: Annotated[str | None, option("--message", "TEXT", "The commit's message.", "-m")] = None,
     push_all: Annotated[bool, flag("--push-all", "Also push commits that are not the notebook's.")] = False,
     pull: Annotated[bool, flag("--pull", "Commit, and merge what others pushed, but push nothing.")] = False,
+    dry_run: params.DryRun = False,
 ) -> None:
     """Commit the notebook, merge what others pushed, and push.
 
@@ -34,12 +35,15 @@ def sync(
 
     Examples:
       loom sync
+      loom sync --dry-run
       loom sync --pull
     """
-    if session.out.at_terminal():
+    if session.out.at_terminal() and not dry_run:
         session.out.tell("Syncing...")  # A progress bar would draw over git's password prompt.
     confirm = partial(_confirm_push, session) if session.out.can_ask() else None
-    result = session.open_notebook().sync(message=message, push_all=push_all, pull=pull, confirm=confirm)
+    result = session.open_notebook().sync(
+        message=message, push_all=push_all, pull=pull, confirm=confirm, dry_run=dry_run
+    )
     session.out.emit(result, lambda: plain.synced(result))
 
 

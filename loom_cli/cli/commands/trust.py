@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 TRASH = """See and undo what was deleted in the last 30 days.
 
-The trash holds what prune, files rm and memory delete took. It stays in this clone, out of
+The trash holds what rm, prune, files rm and memory delete took. It stays in this clone, out of
 git, and each user has their own.
 
 Examples:

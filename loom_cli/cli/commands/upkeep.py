@@ -93,6 +93,20 @@ def mv(
     session.out.done(result, result.slug, f"Moved {result.old_slug} to {result.slug}{mended}")
 
 
+def rm(session: Session, note: params.Note, force: params.Force = False) -> None:
+    """Move a note to the trash, with its history.
+
+    `loom trash restore` brings it back within 30 days. To keep it readable, `archive` it instead.
+
+    Examples:
+      loom rm old-deploy-plan
+    """
+    removed = session.open_notebook().rm(note, force=force)
+    session.out.done(
+        removed, removed.slug, f"{removed.slug} is in the trash. To undo: loom trash restore {removed.slug}"
+    )
+
+
 def doctor(
     session: Session,
     fix: Annotated[bool, flag("--fix", "Make the repairs that lose nothing.")] = False,

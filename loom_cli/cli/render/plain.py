@@ -5,15 +5,15 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
-from loom_cli.cli.render.text import safe_line, safe_text
+from loom_cli.cli.render.text import count, safe_line, safe_text
 from loom_cli.cli.render.wording import WORDING
 
 if TYPE_CHECKING:
     from loom_cli.brief.builder import Brief
     from loom_cli.doctor.diagnosis import Diagnosis
-    from loom_cli.git.sync import SyncResult
+    from loom_cli.git.sync import SyncPlan, SyncResult
     from loom_cli.links.graph import Links
     from loom_cli.memory.store import MemoryEntry
     from loom_cli.notes.model import ListedNote
@@ -159,9 +159,19 @@ def pruned(result: PruneResult) -> None:
 
 
 def synced(result: SyncResult) -> None:
+    if getattr(result, "dry_run", False):
+        _sync_plan(cast("SyncPlan", result))
+        return
     rows((step, slug) for step in ("merged", "restored") for slug in getattr(result, step))
     steps = [step for step in ("committed", "pulled", "pushed") if getattr(result, step)]
     line(f"{result.branch}: {', '.join(steps) or 'up to date'}")
+
+
+def _sync_plan(plan: SyncPlan) -> None:
+    rows([*(("commit", path) for path in plan.files), *(("push", commit) for commit in plan.commits)])
+    steps = [f'commit {count(len(plan.files), "file")} as "{plan.message}"'] if plan.files else []
+    steps += [f"push to {plan.remote}"] if plan.will_push else []
+    line(f"{plan.branch}: " + (f"would {' and '.join(steps)}" if steps else "nothing to commit or push"))
 
 
 def imported(result: ImportResult, as_sentence: bool) -> None:
