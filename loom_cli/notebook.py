@@ -696,8 +696,7 @@ class Notebook:
         from loom_cli.git.driver import install
         from loom_cli.git.personal import give_own_repository
 
-        if not dry_run:
-            give_own_repository(self.root, self._storage.reporter.warn)
+        give_own_repository(self.root, self._storage.reporter.warn)
         return install(self._storage.partition("").backend)
 
     def sync(

@@ -173,12 +173,18 @@ class Partition:
             refusal = error  # It may still be a title, such as "/etc/hosts is stale".
         from loom_cli.index.catalogue import find_by_name, not_found
 
+        if (
+            self.sources
+            and os.path.isfile(name)
+            and (slug := self.sources.slug_of_file(os.path.realpath(name)))
+        ):
+            return slug
         index = self.reading()
         source = self.sources.holding(name) if self.sources else None
         slug = find_by_name(index, name.partition(":")[2], source.name) if source else None
         slug = slug or find_by_name(index, name) or (None if refusal else self._from_current_folder(name))
-        if slug is None and self.sources and "\0" not in name:
-            slug = self.sources.slug_of_file(os.path.realpath(name))
+        if not slug and source and (missing := source.missing()):
+            raise NotFoundError(missing.reason)
         if slug:
             return slug
         raise refusal or self._deleted(name) or not_found(index, name)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from loom_cli.cli.render.output import Output
 from loom_cli.cli.render.text import count
+from loom_cli.errors import LoomError
 from loom_cli.workspace import dot_loom
 from loom_cli.workspace.discovery import NoNotebookError, find_root, home_of, is_notebook, nearest_notebook
 from loom_cli.workspace.user_folders import personal_root, stand_in
@@ -105,7 +106,7 @@ class Session:
 def _is_found_from_here(root: str | None) -> bool:
     try:
         return os.path.realpath(find_root(".")) == root
-    except NotFoundError:
+    except LoomError:
         return False
 
 

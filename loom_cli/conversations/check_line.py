@@ -5,35 +5,44 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from itertools import dropwhile
+from itertools import dropwhile, takewhile
 
 from loom_cli.conversations.shell import NEVER_FAIL, Step, is_assignment, steps_of
 
 # The statuses of a command that could not be started, timed out or was killed.
 _DID_NOT_FINISH = (124, 126, 127, 130, 137, 143)
-# Options with which a check runs fewer tests, or none.
-_RUN_LESS = {
-    "--lf",
-    "--last-failed",
-    "-h",
-    "--help",
-    "--version",
-    "-n",
-    "--dry-run",
-    "--collect-only",
-    "--co",
-    "--list",
-    "--no-run",
-}
-# An option or a variable that picks some of the tests.
-_PICKING = (
-    r"-k.+|(-[tm]|--?(run|skip|grep|filter|tests?|deselect|ignore|testNamePattern|testPathPatterns?)"
-    r"|-Dtest|T|K|TESTS?|ARGS|FILES?|FILTER)=.+"
+# An option whose name holds one of these runs some of the tests, none of them, or those of another project.
+_NARROWING = (
+    r"(?i)skip|only|ignore|exclude|deselect|filter|grep|pattern|match|shard|changed|related|failed|dry|list"
+    r"|help|version|collect|fixtures|setup|directory|manifest|package|project|prefix|cwd|no-run|example"
+    r"|^(run|tests?|dtest|tag|lf|co|sw|doc|lib|bins?|short|markers|file|makefile|pl|question|touch)$"
 )
+# By program, the one-letter options that do the same. `-n 4` only gives pytest four workers.
+_NARROWING_LETTERS = {"make": "Cfinqt", "pytest": "Vkmh", "cargo": "ph", "npm": "wth", "gradle": "xmph"}
+_USUALLY_NARROWING = "kmtgefhn"
+_NARROWING_VARIABLE = r"(T|K|TESTS?|ARGS|FILES?|FILTER|PKG|RUN|SPEC|\w*(?:ADDOPTS|_ARGS|_FILTER))=.+"
+# These run other programs, and say only on stderr that one of those has failed.
+_TASK_RUNNERS = ("make", "just", "mise", "npm", "pnpm", "yarn", "sh", "bash")
 # Options that change only how much a check prints.
 _VERBOSITY = ("-q", "-qq", "-v", "-vv", "--quiet", "--verbose")
 # Options whose value may follow as a word of its own, and picks no tests.
-_TAKE_A_STYLE = ("--tb", "--color", "--reporter", "--format", "--cov", "--cov-report", "-W", "-timeout")
+_TAKE_A_STYLE = (
+    "--tb",
+    "--color",
+    "--reporter",
+    "--format",
+    "--cov",
+    "--cov-report",
+    "-W",
+    "-timeout",
+    "-r",
+    "-p",
+    "-tags",
+    "--features",
+    "--junitxml",
+    "--import-mode",
+    "--log-level",
+)
 # Filters that pass on the end of their input, and never fail.
 _KEEP_THE_END = ("tail", "tee", "cat")
 _TESTING_WORD = r"(?!-).*(test|spec|jest|mocha|tox|verify).*"
@@ -86,23 +95,34 @@ class CheckRun:
 
     def _own_status(self, ending: Ending) -> int | None:
         """The check's exit status, unless the line hides it, as `make test | tail` does."""
-        status, after = ending.status, self.after
-        is_hidden = bool(self._filters) and not any("pipefail" in step.words for step in self._before)
-        # With pipefail the failure may be a filter's, as when grep finds nothing.
-        others_can_fail = any(step.program not in _KEEP_THE_END for step in self._filters)
-        if after and self._then == ";" and after[0].program == "echo":
-            status, after = _echoed(after[0], "${PIPESTATUS[0]}", ending.output), []
-            if status is None and not is_hidden:
+        if self.after and self._then == ";" and self.after[0].program == "echo":
+            status = _echoed(self.after[0], "${PIPESTATUS[0]}", ending.output)
+            if status is None and not self._is_piped_away:
                 status = _echoed(self.after[0], "$?", ending.output)
-        elif is_hidden:
+            return status if status == 0 or self._is_to_blame([]) else None
+        if self._is_piped_away:
             return None
-        operators = [self._then, *(step.then for step in after)][: len(after)]
-        if status == 0:
+        if ending.status == 0:
             # A later command's success proves the check's only if `&&` joins them.
-            return 0 if set(operators) <= {"&&", "|"} else None
-        others_can_fail |= not set(operators) <= {"&&"} or any(map(_can_fail, after))
-        before = list(dropwhile(lambda step: step.then == "&&" and not _can_fail(step), self._before[::-1]))
-        return None if others_can_fail or (before and before[0].then == "&&") else status
+            return 0 if self._operators_before(self.after) <= {"&&", "|"} else None
+        return ending.status if self._is_to_blame(self.after) else None
+
+    @property
+    def _is_piped_away(self) -> bool:
+        settings = [step.words for step in self._before if step.program == "set" and "pipefail" in step.words]
+        return bool(self._filters) and not (settings and "+o" not in settings[-1])
+
+    def _operators_before(self, after: list[Step]) -> set[str]:
+        return {self._then, *(step.then for step in after[:-1])} if after else set()
+
+    def _is_to_blame(self, after: list[Step]) -> bool:
+        """Whether no other command can have made the line fail, up to the end of `after`."""
+        chained = takewhile(lambda step: step.then == "&&", reversed(self._before))
+        # With pipefail the failure may be a filter's, as when grep finds nothing.
+        filters = (step for step in self._filters if step.program not in _KEEP_THE_END)
+        return self._operators_before(after) <= {"&&"} and not any(
+            map(_can_fail, [*chained, *filters, *after])
+        )
 
     def _by_summary(self, ending: Ending) -> bool | None:
         """Go by what a test runner printed, if no other command in the line can have printed it."""
@@ -131,8 +151,14 @@ class CheckRun:
         # A check that writes to a file is shown by the commands after it.
         viewers = self._filters + (self.after if self.steps[-1].writes else [])
         lines = ending.output.count("\n") + 1
-        return ending.has_end and all(
-            step.program in (*_KEEP_THE_END, *NEVER_FAIL) or lines < _lines_kept(step) - 1 for step in viewers
+        hides_a_failure = self.steps[-1].hides_errors and self.steps[-1].program in _TASK_RUNNERS
+        return (
+            ending.has_end
+            and not hides_a_failure
+            and all(
+                step.program in (*_KEEP_THE_END, *NEVER_FAIL) or lines < _lines_kept(step) - 1
+                for step in viewers
+            )
         )
 
 
@@ -160,15 +186,33 @@ def _arguments_added(step: Step, model: Step) -> list[str] | None:
             del lacking[0]
         else:
             added.append(word)
+    if lacking or any(
+        re.fullmatch(_NARROWING_VARIABLE, word) for word in {*step.variables, *added} - {*model.variables}
+    ):
+        return None
     arguments = []
     for before, word, after in zip(["", *added], added, [*added[1:], ""], strict=False):
-        picks = any(re.fullmatch(_PICKING, option) for option in (word, f"{word}={after}" if after else ""))
-        if picks or (word in _RUN_LESS and not (word == "-n" and _is_amount(after))):
+        if word.startswith("-") and _narrows(step.program, word, after):
             return None
         is_value = before.startswith("-") and (_is_amount(word) or before in _TAKE_A_STYLE)
         if not (is_value or word.startswith("-") or is_assignment(word)):
             arguments.append(word)
-    return None if lacking else arguments
+    return arguments
+
+
+def _narrows(program: str, option: str, after: str) -> bool:
+    """Whether an option keeps a check from running all of this project's tests."""
+    name, has_value, _ = option.lstrip("-").partition("=")
+    if re.search(_NARROWING, name[:100]) or (name == "workspace" and (bool(has_value) or program == "npm")):
+        return True
+    # go and Maven spell whole words with one dash.
+    if option.startswith("--") or (len(name) > 1 and program in ("go", "mvn", "mvnw")):
+        return False
+    letters = _NARROWING_LETTERS.get(program.removesuffix("w"), _USUALLY_NARROWING)
+    # In `-xvk` each letter is an option, but in `-rf` and `-j4` the rest is the first one's value.
+    given = re.match(r"[xvqsl]*+(.?)", name) if program != "make" else re.match(r"[sk]*+(.?)", name)
+    is_workers = name == "n" and _is_amount(after)
+    return bool(given and set(given[0]) & set(letters)) and not is_workers
 
 
 def _is_amount(word: str) -> bool:

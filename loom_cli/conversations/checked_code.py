@@ -67,14 +67,19 @@ class Code:
             latest = max(latest, saved_at)
         return f"{digest:08x}", latest
 
-    def has_all_tests_in(self, folders: list[str]) -> bool:
-        """Whether these folders hold tests, and no test in the same language lies elsewhere."""
+    def has_all_tests_in(self, folders: list[str]) -> bool | None:
+        """Whether these folders hold all tests of their language. None if the tree has no tests."""
         paths = (os.path.join(self._tree, path) for path in self._differing_from(None))
         tests = [path for path in paths if re.fullmatch(_TEST_FILE, os.path.basename(path))]
         inside = {path for path in tests if any(is_within(os.path.normpath(path), one) for one in folders)}
         endings = tuple({os.path.splitext(path)[1] for path in inside})
         outside = [path for path in tests if path not in inside and path.endswith(endings)]
-        return bool(inside) and not any(map(self.includes, outside))
+        return bool(inside) and not any(map(self.includes, outside)) if tests else None
+
+    def adds_nothing_to(self, commit: str) -> bool:
+        """Whether this is that commit or an earlier one, with no change to its code."""
+        is_ahead = self._git("rev-list", "-1", "--end-of-options", "HEAD", f"^{commit}", "--")
+        return not is_ahead and not any(map(self.includes, self._differing_from("HEAD")))
 
     def _differing_from(self, base: str | None) -> set[str]:
         """Without a base, that is every file. Those that git ignores are left out."""

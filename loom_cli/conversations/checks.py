@@ -7,7 +7,7 @@ import os
 from loom_cli.conversations import shell
 from loom_cli.conversations.check_line import CheckRun, Ending, check_runs
 from loom_cli.conversations.journal import Journal
-from loom_cli.conversations.project_folders import ProjectFolders, is_within
+from loom_cli.conversations.project_folders import ProjectFolders, has_manifest, is_within
 from loom_cli.hosts.host import Event
 
 TYPE_CHECKING = False
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from loom_cli.conversations.checked_code import Code
 
 _END_BYTES = 64 * 1024
+# From a folder below, these still run the whole package's tests. Other programs run that folder's.
+_LOOK_UPWARD = ("npm", "pnpm", "yarn", "cargo", "mise", "just")
 
 
 class Checks:
@@ -32,10 +34,11 @@ class Checks:
         result leaves doubt, since nothing showed that the edit mended it.
         """
         results = self._journal.state.run.check_results.values()
-        counted = {one.passed if one.stands else None for one in results if one.stands or not one.passed}
-        if False in counted:
+        standing = {one.passed for one in results if one.stands}
+        if False in standing:
             return False
-        return True if counted == {True} else None
+        is_in_doubt = any(not one.passed for one in results)
+        return True if standing and not is_in_doubt else None
 
     def take_edits(self, paths: list[str]) -> None:
         """Void the results if any of these real paths is the project's code."""
@@ -90,16 +93,27 @@ class Checks:
             folder = run.steps[0].folder_from(start)
             if folder is None:
                 return run  # It may be this project's, so an earlier result no longer tells.
-            if self._project.is_in_package(folder, run.package) and self._runs_all_tests(run, folder):
+            is_ours = self._project.is_in_package(folder, run.package) and self._runs_all_tests(run, folder)
+            if is_ours and not self._is_of_old_code(check, folder):
                 return run
         return None
 
     def _runs_all_tests(self, run: CheckRun, folder: str) -> bool:
-        if not run.arguments:
-            return True
-        named = [shell.resolved(argument, folder) or "" for argument in run.arguments]
         tree = self._project.tree_of(folder) or folder
-        return all(map(os.path.isdir, named)) and self._code(tree).has_all_tests_in(named)
+        if run.arguments:
+            named = [shell.resolved(argument, folder) or "" for argument in run.arguments]
+            return all(map(os.path.isdir, named)) and bool(self._code(tree).has_all_tests_in(named))
+        if folder == self._project.package_in(tree, run.package):
+            return True
+        looks_upward = run.steps[0].program in _LOOK_UPWARD and not has_manifest(folder)
+        return looks_upward or self._code(tree).has_all_tests_in([folder]) is not False
+
+    def _is_of_old_code(self, check: str, folder: str) -> bool:
+        """Whether the agent is only seeing, in a spare work tree, if a failure is older than its change."""
+        failure, tree = self._journal.state.run.check_results.get(check), self._project.tree_of(folder)
+        if not (tree and failure and failure.passed is False and failure.base and failure.tree != tree):
+            return False
+        return self._code(tree).adds_nothing_to(failure.base)
 
     def _record(self, check: str, run: CheckRun, start: str, event: Event) -> bool | None:
         journal, folder = self._journal, run.steps[0].folder_from(start)
@@ -120,7 +134,8 @@ class Checks:
             fingerprint, saved_at = code.fingerprint(base)
             # The fingerprint comes too late to show what the rest of the line did, as in `make test && fmt`.
             may_edit = any(step.may_write and not step.only_records for step in run.after)
-            if not (may_edit and saved_at > (journal.active_at or 0)):
+            has_edited = may_edit and saved_at > (journal.active_at or 0)
+            if not (has_edited or any(step.replaces_files for step in run.after)):
                 journal.record_fingerprint(check, base, fingerprint)
         return passed
 

@@ -46,12 +46,20 @@ class ProjectFolders:
         top = work_tree_of(path)
         return top if top and repository_of(top) == self.repository else None
 
+    def copy_of(self, folder: str, beside: str) -> str | None:
+        """A folder of the project, as the work tree that holds the path `beside` has it."""
+        own, other = self.tree_of(folder), self.tree_of(beside)
+        return os.path.normpath(os.path.join(other, os.path.relpath(folder, own))) if own and other else None
+
+    def package_in(self, tree: str, package: str) -> str:
+        return os.path.realpath(os.path.join(tree, self.path, package))
+
     def is_in_package(self, folder: str, package: str) -> bool:
         """Whether a real folder belongs to the package that is at `package` from the project's folder."""
         tree = self.tree_of(folder)
         if tree is None:
             return False
-        top = os.path.realpath(os.path.join(tree, self.path, package))
+        top = self.package_in(tree, package)
         while folder != top:
             if not is_within(folder, top) or _is_one_package_of_several(folder, top):
                 return False
@@ -61,6 +69,10 @@ class ProjectFolders:
 
 def is_within(path: str, folder: str) -> bool:
     return os.path.join(path, "").startswith(os.path.join(folder, ""))
+
+
+def has_manifest(folder: str) -> bool:
+    return any(_has_any(folder, group) for group in _MANIFESTS)
 
 
 def _is_one_package_of_several(folder: str, top: str) -> bool:

@@ -49,7 +49,7 @@ class Recorder:
             elif how == SOURCE_OPENED:
                 sources = self._partition.sources
                 current.log_use(
-                    self._partition, self._load(names, sources.slug_of_file) if sources else [], OPENED
+                    self._partition, self._load(names, sources.slug_of_whole_file) if sources else [], OPENED
                 )
             elif how == READ:
                 # The command logs its own read, unless a sandbox or a lock keeps it from that.

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from itertools import dropwhile
 
 from loom_cli.workspace.work_tree import work_tree_of
 
@@ -13,7 +12,7 @@ from loom_cli.workspace.work_tree import work_tree_of
 TOP = "\0top"
 
 _WORD = r"""(?:"(?:\\.|[^"\\])*+"|'[^']*+'|\\.|[^\s;&|()<>"'\\])++"""
-_REDIRECTION = rf"(?:\d|&)?([<>]{{1,3}}+[&|]?)[ \t]*({_WORD})"
+_REDIRECTION = rf"((?:\d|&)?[<>]{{1,3}}+[&|]?)[ \t]*({_WORD})"
 _TOKEN = rf"(?s)#[^\n]*|{_REDIRECTION}|(&&|\|\||\|&|[;&|()\n])|({_WORD})"
 _QUOTED = r"""(?s)\\(.)|"((?:\\.|[^"\\])*+)"|'([^']*+)'"""
 _HERE_DOCUMENT = r"""(?s)<<-?[ \t]*['"]?(\w+)['"]?([^\n]*+)\n.*?(?:^[ \t]*\1$|\Z)"""
@@ -37,8 +36,16 @@ _LOOKERS = (
     "loom",
 )
 _LONGEST_PIPELINE = 10
-_PREFIXES = ("time", "env", "command", "nice", "npx", "{", "}")
-_LAUNCHER = r"(uv|poetry|pipenv|pdm|hatch) run|(bundle|pnpm) exec|python[\d.]* -m"
+# Programs that start the next one, each as its words without options.
+_LAUNCHERS = (
+    *((name,) for name in ("time", "env", "command", "nice", "npx", "timeout", "{", "}")),
+    *((name, "run") for name in ("uv", "poetry", "pipenv", "pdm", "hatch")),
+    *((name, "exec") for name in ("bundle", "pnpm")),
+)
+# Their options that take a value and leave the program what it is.
+_LAUNCH_OPTIONS = ("--extra", "--group", "--with", "--python", "--env-file", "-X", "-W", "-k", "-s", "-n")
+_ELSEWHERE = ("--directory", "--project", "--package", "--chdir", "-C")
+_MOST_PRINTED = 3
 # git's options that come before its command, and take a value.
 _GIT_OPTIONS = ("-C", "-c", "--git-dir", "--work-tree")
 _WITH_SCRIPTS = ("npm", "pnpm", "yarn")
@@ -49,12 +56,9 @@ class Step:
     """One simple command, without prefixes such as `env` or `uv run`. `then` is the operator after it."""
 
     def __init__(self, words: list[str], then: str) -> None:
-        words = list(dropwhile(lambda word: word in _PREFIXES or is_assignment(word), words))
-        words = words[2:] if words[:1] == ["timeout"] else words
-        at = 0
-        while len(words) > at + 2 and _is_launcher(*words[at : at + 2]):
-            at += 2
-        self.words = words[at:]
+        self.words = _without_launchers(words)
+        #: The variables that are set for it, each as NAME=VALUE.
+        self.variables = list(filter(is_assignment, words[: len(words) - len(self.words)]))
         if self.words[1:2] == ["run"] and self.words[0] in _WITH_SCRIPTS:
             del self.words[1]
         self.program = os.path.basename(self.words[0]) if self.words else ""
@@ -63,6 +67,8 @@ class Step:
         self.folder: str | None = ""
         #: Whether it sends output to a file.
         self.writes = False
+        #: Whether it sends its errors somewhere other than its output.
+        self.hides_errors = False
 
     @property
     def git_command(self) -> str:
@@ -85,6 +91,21 @@ class Step:
     def only_records(self) -> bool:
         """Whether it stores or publishes the files as they are."""
         return self.program == "gh" or self.git_command in ("add", "commit", "push", "tag", "branch")
+
+    @property
+    def replaces_files(self) -> bool:
+        """Whether it may remove files or bring back old ones. That leaves no new time on any changed file."""
+        if self.program == "git":
+            is_new_branch = self.git_command in ("checkout", "switch") and not {"-b", "-c"}.isdisjoint(
+                self.words
+            )
+            return not (
+                self.only_looks
+                or self.only_records
+                or is_new_branch
+                or self.git_command in ("fetch", "rev-parse")
+            )
+        return self.program in ("mv", "rm") and not all(word[:1] in "-/" for word in self.words[1:])
 
     @property
     def folder_after(self) -> str | None:
@@ -113,10 +134,31 @@ def resolved(folder: str | None, start: str) -> str | None:
     return os.path.realpath(os.path.join(start, folder))
 
 
-def _is_launcher(program: str, word: str) -> bool:
-    return word in ("run", "exec", "-m") and bool(
-        re.fullmatch(_LAUNCHER, f"{os.path.basename(program)} {word}")
-    )
+def _without_launchers(words: list[str]) -> list[str]:
+    at = 0
+    while at < len(words):
+        name = os.path.basename(words[at])
+        launcher = next((one for one in _LAUNCHERS if (name, *words[at + 1 : at + len(one)]) == one), ())
+        is_python = name.rstrip("0123456789.") == "python" and "-m" in words[at + 1 : at + 6]
+        if is_assignment(words[at]):
+            at += 1
+        elif launcher or is_python:
+            after = _after_options(words, at + max(len(launcher), 1))
+            if after is None or (is_python and words[after - 1] != "-m"):
+                break
+            at = after + (name == "timeout")  # Its duration comes first.
+        else:
+            break
+    return words[at:]
+
+
+def _after_options(words: list[str], at: int) -> int | None:
+    """Where a launcher's options end. None if one of them runs the program in another project."""
+    while at < len(words) and words[at].startswith("-"):
+        if words[at].partition("=")[0] in _ELSEWHERE:
+            return None
+        at += 2 if words[at] in _LAUNCH_OPTIONS else 1
+    return min(at, len(words))
 
 
 def is_assignment(word: str) -> bool:
@@ -124,7 +166,7 @@ def is_assignment(word: str) -> bool:
 
 
 def _unquoted(word: str) -> str:
-    if '"' not in word and "'" not in word:
+    if '"' not in word and "'" not in word and "\\ " not in word:
         return word
     return re.sub(_QUOTED, lambda part: part[1] or part[2] or part[3] or "", word)
 
@@ -142,7 +184,7 @@ def steps_of(line: str) -> list[Step]:
 
 def _split(line: str) -> Iterator[Step]:
     words: list[str] = []
-    writes = False
+    writes = hides_errors = False
     # The folder of the shell and of each open subshell. A `cd` ends with its subshell.
     folders: list[str | None] = [""]
     begun_in, depth = folders[-1], 1
@@ -152,18 +194,22 @@ def _split(line: str) -> Iterator[Step]:
                 begun_in, depth = folders[-1], len(folders)
             words.append(_unquoted(word))
         elif redirection:
-            writes |= redirection in (">", ">>", ">|") and target != "/dev/null"
+            is_to_file = redirection.endswith((">", ">|"))
+            writes |= is_to_file and target != "/dev/null"
+            hides_errors |= is_to_file and redirection.startswith("2")
+            # For a program that prints files, its input is one more of them.
+            words += [_unquoted(target)] if redirection == "<" and words[:1] and words[0] in _READERS else []
         elif operator == "(":
             folders.append(folders[-1])
         elif operator == ")":
             del folders[max(len(folders) - 1, 1) :]
         elif operator and words:
             step = Step(words, {"\n": ";", "|&": "|"}.get(operator, operator))
-            step.folder, step.writes = begun_in, writes
+            step.folder, step.writes, step.hides_errors = begun_in, writes, hides_errors
             if len(folders) == depth:
                 folders[-1] = step.folder_after
             yield step
-            words, writes = [], False
+            words, writes, hides_errors = [], False, False
 
 
 def files_read(steps: list[Step], folder: str) -> dict[str, list[list[Step]]]:
@@ -175,17 +221,21 @@ def files_read(steps: list[Step], folder: str) -> dict[str, list[list[Step]]]:
             while steps[last].then == "|" and last + 1 < min(len(steps), first + _LONGEST_PIPELINE):
                 last += 1
             for word in step.words[1:50]:
-                found.setdefault(_expanded(os.path.join(inside, word)), []).append(steps[first : last + 1])
+                name = os.path.expanduser(word.replace("$PWD/", "", 1).replace("$HOME/", "~/", 1))
+                for path in _expanded(os.path.join(inside, name)):
+                    found.setdefault(path, []).append(steps[first : last + 1])
     return {path: pipelines for path, pipelines in found.items() if os.path.isfile(path)}
 
 
 def notes_read(steps: list[Step], options: list[str]) -> list[str]:
     """The names given to `loom read`, where it has just the `options` that lead to the notebook."""
-    start = [*options, "read"]
-    commands = (step.words[1:] for step in steps if step.program == "loom")
-    rests = (words[len(start) :] for words in commands if words[: len(start)] == start)
-    plain = ([word for word in rest if word != "--json"] for rest in rests)
-    return [rest[0].partition("#")[0] for rest in plain if len(rest) == 1 and rest[0][:1] not in "-$"]
+    names = []
+    for step in steps:
+        words = [word for word in step.words[1:] if word not in ("--json", "--personal")]
+        if step.program == "loom" and words[:-1] == [*options, "read"] and words[-1][:1] not in "-$":
+            is_personal = "--personal" in step.words and not words[-1].startswith("me:")
+            names.append("me:" * is_personal + words[-1])
+    return [name.partition("#")[0] for name in names]
 
 
 def writes_a_note(steps: list[Step]) -> bool:
@@ -205,19 +255,19 @@ def hides_status(steps: list[Step]) -> bool:
     return any(step.then != "&&" for step in steps[:-1])
 
 
-def _expanded(path: str) -> str:
-    """Expand a `*` that matches exactly one file. Agents use it in place of a slug's random ending."""
+def _expanded(path: str) -> list[str]:
+    """Expand a `*` after the start of a name, if few files fit. Agents put it for a slug's random ending."""
     folder, name = os.path.split(path)
     if name.count("*") != 1 or not os.path.isdir(folder):
-        return path
+        return [path]
     start, _, end = name.partition("*")
     try:
         fits = [
             one for one in os.listdir(folder) if one.startswith(start) and one[len(start) :].endswith(end)
         ]
     except OSError:
-        return path
-    return os.path.join(folder, fits[0]) if len(fits) == 1 else path
+        return []
+    return [os.path.join(folder, one) for one in fits] if len(fits) <= (_MOST_PRINTED if start else 1) else []
 
 
 def committing_folders(steps: list[Step], start: str) -> list[str]:

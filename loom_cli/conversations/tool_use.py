@@ -8,6 +8,7 @@ from loom_cli.conversations import shell
 from loom_cli.conversations.journal import Journal, settings_stamp
 from loom_cli.conversations.lazy_notebook import LazyNotebook
 from loom_cli.conversations.naming import SUFFIXES
+from loom_cli.conversations.project_folders import is_within
 from loom_cli.conversations.state import FILE_EDITED, FILE_OPENED, READ, SOURCE_OPENED
 from loom_cli.hosts.host import Event, Host
 
@@ -86,10 +87,17 @@ class ToolUse:
         return [self._real_paths[path] for path in paths if path in self._real_paths]
 
     def _notes_among(self, real_paths: list[str]) -> list[str]:
-        """The Markdown files that are in the notebook, by their paths within it."""
-        inside = self._notebook.notes_folder + os.sep
-        markdown = (path for path in real_paths if path.lower().endswith(SUFFIXES))
-        return [path.removeprefix(inside) for path in markdown if path.startswith(inside)]
+        """The Markdown files that are in the notebook, as any work tree has it, by their paths within it."""
+        notes, folder = [], self._notebook.notes_folder
+        for path in (one for one in real_paths if one.lower().endswith(SUFFIXES)):
+            copy = (
+                folder
+                if is_within(path, folder)
+                else self._notebook.project(self._journal).copy_of(folder, path)
+            )
+            if copy and is_within(path, copy):
+                notes.append(os.path.relpath(path, copy))
+        return notes
 
     def _errors(self) -> list[str] | None:
         """What a command said of its failure. None if it did not fail."""

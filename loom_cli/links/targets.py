@@ -154,6 +154,8 @@ class Targets:
         """Whether an unresolved link was meant for a note, and so counts as broken."""
         if link.type != "wikilink":
             return not link.is_address or bool(suffix_of(link.path))
+        if self._store.others and self._store.others.find(link.target):
+            return False
         # Dendron embeds all notes below one with `name.*`.
         if re.search(_ATTACHMENT, link.target) or link.target.endswith(".*"):
             return False

@@ -13,7 +13,7 @@ from loom_cli.workspace import config, discovery, dot_loom, paths
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.disk import open_folder
 from loom_cli.workspace.gitignore import GitIgnore
-from loom_cli.workspace.repository_notebook import remember_notebook
+from loom_cli.workspace.repository_notebook import project_around, remember_notebook
 from loom_cli.workspace.user_folders import personal_root
 
 _SETTING = b"\n# Markdown that git ignores holds no notes.\nuse_gitignore = true\n"
@@ -53,6 +53,12 @@ def adopt(backend: Backend, warn: Callable[[str], None]) -> None:
                 Command("sources add"),
             )
         )
+    if (
+        was_created
+        and backend.root == personal_root()
+        and (top := project_around(os.path.dirname(backend.root)))
+    ):
+        warn(f"Your personal notebook is inside the repository {top}. Have git ignore it there, or move it.")
     if hidden:
         warn(
             f"There is a notebook at {hidden[0]} already. Commands in {hidden[1]} now find the new one. "

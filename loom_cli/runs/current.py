@@ -122,10 +122,12 @@ class Run:
                 began = _positions(partition) if self._began is None else self._began
                 keeper.runs.log_beginning(self.id, began)
                 self._began = None
-            if self._home:
+            slugs = [slug for slug in slugs if self._home or ":" in slug]
+            if slugs:
                 from loom_cli.notes.privacy import private_slugs
 
                 # The work tree that keeps the record may have other ignore rules, and outlive this one.
+                # And by the run's end, a private source's name may have gone to a shared one.
                 keeper.runs.log_private(self.id, private_slugs(partition.backend, slugs))
             write(keeper.runs)
         except LoomError as error:

@@ -195,6 +195,13 @@ class Sources:
                     starts.append(f"{start}/" if os.path.isdir(path) else f"{slug_of(start)}#")
         return starts
 
+    def slug_of_whole_file(self, real_path: str) -> str | None:
+        """Reading a file that is cut into sections says nothing of any one of them."""
+        slug = self.slug_of_file(real_path)
+        source = self.holding(slug or "")
+        inside = source and os.path.relpath(real_path, source.files.root).replace(os.sep, "/")
+        return slug if source and inside and len(source.notes_in(inside)) == 1 else None
+
     def slug_of_file(self, real_path: str) -> str | None:
         for source in self.by_name.values():
             inside = os.path.join(source.files.root, "")

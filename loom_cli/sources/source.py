@@ -25,7 +25,12 @@ _CURSOR_SUFFIX = ".mdc"
 SUFFIXES = (*layout.SUFFIXES, _CURSOR_SUFFIX)
 UNTRACKED = "git does not track it, and a shared source shows only tracked files. Add it with `git add`."
 #: The reasons for leaving a file out that need no mending.
-ON_PURPOSE = _NO_KNOWLEDGE, _IGNORED = "It is an index, a template or a status page.", "git ignores it."
+ON_PURPOSE = _NO_KNOWLEDGE, _IGNORED, NOT_MARKDOWN = (
+    "It is an index, a template or a status page.",
+    "git ignores it.",
+    "It is not Markdown.",
+)
+OTHER_DOCUMENTS = (".rst", ".adoc", ".org", ".txt", ".pdf", ".docx", ".html")
 # A source that is one file of at least this size is about many things, whatever its kind.
 _LONG_FILE_BYTES = 8000
 
@@ -204,6 +209,8 @@ class Source:
         """Every note, straight from the files. What is left out is added to `skipped`."""
         for folder, entries in self.files.walk("", self.enters, skipped):
             names, left_out = self.choose(folder, entries)
+            documents = () if self.file_name else (name for name in entries if name.endswith(OTHER_DOCUMENTS))
+            left_out |= dict.fromkeys(documents, NOT_MARKDOWN)
             for name in sorted(names):
                 try:
                     yield from self.notes_in(paths.join(folder, name))

@@ -67,7 +67,8 @@ class SourceNote(NoteFile):
 
         # A personal note's tie to one file says nothing in another project.
         own = [tie for tie in super().ties if tie.is_pattern or not self._is_personal]
-        return (own + pattern_ties(glob for key in _GLOB_KEYS for glob in self._globs(key)))[: limits.TIES]
+        globs = [glob for key in _GLOB_KEYS for glob in self._globs(key)]
+        return (own + pattern_ties(["**"] if self.flag("alwaysApply") else globs))[: limits.TIES]
 
     def _globs(self, key: str) -> Iterator[str]:
         value = self.header.get(key)

@@ -17,13 +17,11 @@ from loom_cli.notes.given_header import as_new_values
 from loom_cli.notes.layout import title_words
 from loom_cli.results import Skipped
 from loom_cli.sources.kinds import CODEX_MEMORY, INSTRUCTIONS
-from loom_cli.sources.source import SUFFIXES, Source
+from loom_cli.sources.source import NOT_MARKDOWN, OTHER_DOCUMENTS, SUFFIXES, Source
 from loom_cli.sources.source_list import default_name
 from loom_cli.sources.source_note import SourceNote
 from loom_cli.workspace import paths
 from loom_cli.workspace.gitcmd import Git, commit_times
-
-NOT_MARKDOWN = "It is not Markdown."
 
 
 class Original(NamedTuple):
@@ -113,5 +111,5 @@ def _other_files(source: Source) -> list[Skipped]:
         Skipped(source.shown_path(paths.join(folder, name)), NOT_MARKDOWN)
         for folder, entries in (() if source.file_name else source.files.walk("", source.enters, []))
         for name, kind in sorted(entries.items())
-        if kind != "folder" and not name.startswith(".") and not name.endswith(SUFFIXES)
+        if kind != "folder" and not name.startswith(".") and not name.endswith((*SUFFIXES, *OTHER_DOCUMENTS))
     ]

@@ -33,7 +33,7 @@ _FOREIGN_FOLDERS = {
 
 def notebook_of_repository(folder: str, *, may_ask_git: bool = True) -> str | None:
     """The notebook of the work tree around `folder`. Raises NotFoundError if there are several."""
-    top = _project_around(folder)
+    top = project_around(folder)
     if top is None:
         return None
     if (cached := _cached(top)) or not may_ask_git:
@@ -53,7 +53,7 @@ def notebook_of_repository(folder: str, *, may_ask_git: bool = True) -> str | No
 def remember_notebook(root: str) -> None:
     """Make this the notebook that is found from the rest of its work tree, unless there is one already."""
     root = os.path.realpath(root)
-    top = _project_around(os.path.dirname(root))
+    top = project_around(os.path.dirname(root))
     if top is None or _cached(top):
         return
     place = os.path.relpath(root, top).replace(os.sep, "/")
@@ -65,7 +65,7 @@ def _is_foreign(place: str) -> bool:
     return not _FOREIGN_FOLDERS.isdisjoint(place.split("/")[:-1])
 
 
-def _project_around(folder: str) -> str | None:
+def project_around(folder: str) -> str | None:
     """The top of the work tree. A home folder that is kept in git is not a project."""
     top = work_tree_of(os.path.realpath(folder))
     return None if top == os.path.realpath(os.path.expanduser("~")) else top

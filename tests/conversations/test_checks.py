@@ -117,6 +117,27 @@ def test_so_does_one_later_in_the_checks_own_line(chat, project):
     assert verdict(chat) == "none"
 
 
+@pytest.mark.parametrize(
+    ("rest", "expected"),
+    [("mv app.py core.py", "none"), ("git rm -q app.py", "none"), ("git switch -c topic", "success")],
+)
+def test_so_does_a_move_or_a_deletion_there(chat, project, rest, expected):
+    subprocess.run(rest, shell=True, cwd=project, check=True)
+    chat.shell(f"make test && {rest}")
+    assert verdict(chat) == expected
+
+
+@pytest.mark.parametrize(("has_work", "expected"), [(False, "failure"), (True, "success")])
+def test_a_pass_of_the_old_code_in_a_spare_worktree_mends_nothing(chat, project, has_work, expected):
+    put(project / "app.py", "broken")
+    chat.shell("pytest", 1)
+    really(chat, "git worktree add --detach ../base")
+    if has_work:
+        commit(project.parent / "base", "fix.py")
+    chat.shell("(cd ../base && pytest)")
+    assert verdict(chat) == expected
+
+
 def test_what_others_edit_after_hours_of_silence_does_not(chat, disk, project):
     chat.shell("make test")
     chat.reply("Done.")
@@ -145,7 +166,9 @@ def test_after_a_failure_and_an_edit_only_the_same_check_tells(chat, project, li
         ("pytest tests src", "src/test_c.py", True),
         ("pytest tests", "src/test_c.py", False),
         ("pytest tests/unit", "a", False),
-        ("cd api && pytest", "api/pyproject.toml", True),
+        ("cd tests && pytest", "a", True),
+        ("cd tests/unit && pytest", "a", False),
+        ("cd libs/core && pytest", "libs/core/pyproject.toml", False),
         ('cd "$(git rev-parse --show-toplevel)" && pytest', "a", True),
         ("cd lib && make test", "lib/Makefile", False),
         ("cd vendor/x && pytest", "vendor/x/.git", False),

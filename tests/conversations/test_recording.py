@@ -121,6 +121,14 @@ def test_one_that_starts_in_a_worktree_gets_its_notes_and_outlives_it(chat, loom
     assert (used(run), run.commits) == (["only-here"], [by_hand])
 
 
+def test_a_note_is_read_in_whichever_worktree_has_its_file(chat, disk, project, tmp_path):
+    git(project, "worktree", "add", tmp_path / "topic")
+    chat.prompt(JOKE)
+    chat.shell("cat ../topic/notebook/cache.md")
+    chat.end()
+    assert [used(run) for run in disk.runs()] == [["cache"]]
+
+
 def test_the_agents_own_verdict_in_a_worktree_is_recorded_at_home(chat, disk, project, tmp_path):
     chat.prompt(JOKE)
     git(project, "worktree", "add", tree := tmp_path / "topic")

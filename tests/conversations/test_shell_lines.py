@@ -68,6 +68,13 @@ def result_of(line, check, status=0, output=""):
         ("npm run lint && make test | tail", 0, "npm error Lifecycle script `x` failed", False),
         ("make test && git push", 1, PASSED, True),
         ("make test | tail; pytest tests/test_one.py", 0, PASSED, None),
+        ("set +o pipefail; make test | tail", 0, FAILED, False),
+        ("make test 2>/dev/null | tail", 0, PASSED, None),
+        ("make test >out 2>errors; tail out", 0, PASSED, None),
+        ("timeout -k 5 60 make -sk test", 0, "", True),
+        ("make -i test", 0, "", NOT_RUN),
+        ("make --directory=../other test", 0, "", NOT_RUN),
+        ('T="-k ok" make test', 0, "", NOT_RUN),
         ("make -j 4 test", 0, "", True),
         ("make test TEST=one", 0, "", NOT_RUN),
         ("make test-unit", 0, "", NOT_RUN),
@@ -105,6 +112,23 @@ def test_what_a_line_says_of_the_check(line, status, output, expected):
         ("pytest -v --tb short tests", "pytest -q tests/", True),
         ("pytest -m slow", "pytest", False),
         ("cargo test -p core", "cargo test", False),
+        ("uv run --frozen --extra dev python -X dev -m pytest -p no:cacheprovider -rfE -xvs", "pytest", True),
+        ("uv run --directory ../other pytest", "pytest", False),
+        ("python tools/build.py -m pytest", "pytest", False),
+        ("pytest -V", "pytest", False),
+        ("pytest -xk pool", "pytest", False),
+        ('pytest -m"not slow"', "pytest", False),
+        ("pytest --ignore-glob=*_slow.py", "pytest", False),
+        ('PYTEST_ADDOPTS="-k ok" pytest', "pytest", False),
+        ("go test -race -failfast -tags integration ./...", "go test ./...", True),
+        ("go test -list=. ./...", "go test ./...", False),
+        ("mvn -q -B test", "mvn test", True),
+        ("mvn test -DskipTests", "mvn test", False),
+        ("cargo test --workspace --no-fail-fast -- --nocapture", "cargo test", True),
+        ("cargo test --doc", "cargo test", False),
+        ("npm test --workspace=api", "npm test", False),
+        ("npm test -- --shard=1/4", "npm test", False),
+        ("npm test -- --ci --watchAll=false", "npm test", True),
         ("npm run test", "npm test", True),
         ("npm run lint", "npm test", False),
         ("npx vitest run", "vitest run", True),
@@ -163,3 +187,12 @@ def test_a_wildcard_counts_when_it_stands_for_one_file(tmp_path):
         (tmp_path / name).touch()
     steps = shell.steps_of("cat pool*.md; cat *.md; cat none* gone/*")
     assert list(shell.files_read(steps, str(tmp_path))) == [str(tmp_path / "pool-k3f9x2.md")]
+
+
+@pytest.mark.parametrize(
+    "line", ["cat ~/a\\ b.md", 'cat "$PWD/a b.md"', "head -20 < 'a b.md'", 'cat "$HOME"/a*']
+)
+def test_other_ways_to_name_a_file(tmp_path, monkeypatch, line):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "a b.md").touch()
+    assert list(shell.files_read(shell.steps_of(line), str(tmp_path))) == [str(tmp_path / "a b.md")]

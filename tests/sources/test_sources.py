@@ -212,7 +212,7 @@ def test_a_section_is_a_note_with_the_lines_of_its_file(project, disk):
     (hit,) = disk.search("alembic")
     assert (hit.title, hit.line, hit.path) == ("Database: Migrations", 13, "../AGENTS.md")
     assert disk.read(hit.slug).body.startswith("### Migrations")
-    assert "tarball" in disk.read("AGENTS:AGENTS").body
+    assert "tarball" in project.json("read", "AGENTS.md")["body"]
 
 
 def test_of_a_folder_only_the_part_that_a_host_loads_is_left_out(project, disk):
@@ -300,6 +300,25 @@ def test_a_private_source_is_shared_once_git_tracks_it(project, disk):
     disk.sources.add(folder)
     listed = disk.sources.list()
     assert ([(one.path, one.private) for one in listed], listed.skipped) == ([("docs/adr", False)], [])
+
+
+def test_a_read_stays_private_if_a_shared_source_takes_the_name(project, disk, root, home):
+    (home / "quokka.md").write_text("Text")
+    disk.sources.add(home, name="runbooks")
+    with disk.run() as run:
+        disk.read("runbooks:quokka")
+        project.put("runbooks/a.md", "Text")
+        with (root / ".loom/config.toml").open("a") as file:
+            file.write('sources = {runbooks = "runbooks"}\n')
+        run.attribute(True)
+    assert "quokka" not in project.all_that_git_would_take()
+
+
+def test_other_documents_are_named_and_a_link_into_a_source_is_sound(project, disk, adr):
+    project.put("docs/adr/0009-queue.rst", "Text")
+    disk.write("See", "[[adr:0004-dns]]")
+    assert [one.path for one in disk.sources.list().skipped] == ["docs/adr/0009-queue.rst"]
+    assert list(disk.doctor()) == []
 
 
 def test_what_cannot_be_a_source(project, disk, root, adr):
