@@ -3,7 +3,7 @@
 _loom_describe() {
     case $1 in
         'loom')
-            commands='init write read list update tags versions diff restore archive unarchive ask answer questions search embed sources run attribute mark runs stats prune status review pin unpin supersede links mv doctor similar redact trash grep edit files memory connect hook context mcp sync git export import'
+            commands='init write read list update tags versions diff restore archive unarchive ask answer questions search embed sources run attribute mark runs stats prune status review pin unpin supersede links mv rm doctor similar redact trash grep edit files memory connect hook context mcp sync git export import'
             options='--root=folder --personal --author=none --user=none --run=none --json --version --help'
             arguments=(none) ;;
         'loom init')
@@ -138,6 +138,10 @@ _loom_describe() {
             commands=''
             options='--force --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(note none none) ;;
+        'loom rm')
+            commands=''
+            options='--force --root=folder --personal --author=none --user=none --run=none --json --help'
+            arguments=(note none) ;;
         'loom doctor')
             commands=''
             options='--fix --all-users --root=folder --personal --author=none --user=none --run=none --json --help'
@@ -244,7 +248,7 @@ _loom_describe() {
             arguments=(none) ;;
         'loom sync')
             commands=''
-            options='--message=none -m=none --push-all --pull --root=folder --personal --author=none --user=none --run=none --json --help'
+            options='--message=none -m=none --push-all --pull --dry-run --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(none) ;;
         'loom git')
             commands='setup'

@@ -23,7 +23,10 @@ def notebook_for(folders: list[str], agents_folder: str, named: str | None, *, m
 
         root = stand_in() if is_notebook(personal_root()) else None
     if root is None:
-        raise NotFoundError("There is no notebook for this folder. Run `loom init`, and then `loom connect`.")
+        from loom_cli.hints import Command, hint
+
+        advice = hint(" Run {}, and then {}.", Command("init"), Command("connect"))
+        raise NotFoundError("There is no notebook for this folder." + advice)
     # A host's project stays where it was when the agent enters another work tree.
     here = _notebook_of(agents_folder, named, False) if os.path.isabs(agents_folder) else None
     return os.path.realpath(here if here and here != root and home_of(here) == home_of(root) else root)

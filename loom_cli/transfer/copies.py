@@ -25,10 +25,10 @@ from loom_cli.partition import Partition
 from loom_cli.results import Skipped
 from loom_cli.sources.kinds import MARKDOWN, kind_at
 from loom_cli.sources.mounted import Sources
-from loom_cli.sources.source import Source
+from loom_cli.sources.source import NOT_MARKDOWN, Source
 from loom_cli.transfer.importer import Importer
 from loom_cli.transfer.mulch import mulch_files, records_in
-from loom_cli.transfer.originals import NOT_MARKDOWN, Original, originals_in
+from loom_cli.transfer.originals import Original, originals_in
 from loom_cli.workspace import paths
 from loom_cli.workspace.config import load_config
 from loom_cli.workspace.discovery import find_root
