@@ -13,7 +13,8 @@ from pathlib import Path
 from beir import Document
 
 from loom_cli import Notebook, times
-from loom_cli.learning.records import Citation, Record, as_file
+from loom_cli.code.ties import CodeFile
+from loom_cli.learning.records import CURRENT, Citation, Mark, Record, as_file
 from loom_cli.notes.fields import Bare, NewValue
 from loom_cli.notes.history import revision_for
 from loom_cli.notes.layout import new_slug
@@ -52,6 +53,35 @@ def make_project(top: Path, corpus: list[Document], notes: int, sources: int) ->
     notebook = Notebook.init(top / "notebook")
     for folder in folders[:sources]:
         notebook.sources.add(folder)
+
+
+def make_teams_project(top: Path, corpus: list[Document], count: int, waiting: int) -> None:
+    """A repository in which agents wrote every note, and all but the last `waiting` have been reviewed.
+
+    One note in ten is about one of 200 files, of which two have changed since.
+    """
+    root, at = top / "notebook", times.format_time(times.now())
+    code = "".join(f"line_{number} = {number}\n" for number in range(300)).encode()
+    for number in range(200):
+        _put(top / f"src/{number}.py", code + b"changed = True\n" * (number < 2))
+    subprocess.run(["git", "init", "--quiet"], cwd=top, check=True)
+    Notebook.init(root)
+    for number, (title, body) in enumerate(texts(corpus, count)):
+        fields: dict[str, NewValue] = {
+            "title": title,
+            "author": AUTHOR,
+            "kind": "finding",
+            "agent_host": "claude",
+        }
+        if number % 10 == 0:
+            fields["about"] = [CodeFile(code).tie(f"src/{number // 10 % 200}.py", None).stored]
+        note = compose(new_slug(title), fields, body)
+        _put(root / note.path, note.data)
+        if number < count - waiting:
+            mark = Mark(new_id(), at, CURRENT, AUTHOR, note.id, note.slug, reviewed=note.review_key)
+            _put(root / mark.path, as_file(mark)[mark.path])
+    for command in ("add .", "-c user.name=bench -c user.email=bench@example.org commit --quiet -m Notes"):
+        subprocess.run(["git", *command.split()], cwd=top, check=True)
 
 
 def make_notebook(root: Path, corpus: list[Document], count: int, records: int | None = None) -> None:

@@ -28,6 +28,7 @@ from notebooks import (
     make_memory_scope,
     make_notebook,
     make_project,
+    make_teams_project,
 )
 from timing import FLOOR, LOOM, Case, take_turns
 
@@ -165,6 +166,16 @@ class Benchmark:
             cases[f"strict brief, {count} sources"] = Case([LOOM, "--root", root, *brief])
         self.measure(cases, self.options.rounds)
 
+    def status(self) -> None:
+        """In a git repository, with a week's notes to review, and with none ever reviewed."""
+        cases = {}
+        for name, waiting in {"a week's": min(30, self.middle), "all": self.middle}.items():
+            make = partial(make_teams_project, corpus=self.corpus, count=self.middle, waiting=waiting)
+            root = self.once(f"team-{waiting}-{self.middle}", make) / "notebook"
+            cases[f"status, {name} to review"] = Case([LOOM, "--root", root, "status"])
+            cases[f"search, {name} to review"] = Case([LOOM, "--root", root, "search", self.query])
+        self.measure(cases, self.options.rounds)
+
     def release(self) -> None:
         """Beside another release. Each has its own copy of the notebook, since their caches differ."""
         if self.options.against is None:
@@ -288,6 +299,11 @@ class Benchmark:
             *((f"{name} {size}", f"search {size}", 1.25) for name in extras for size in (middle, large)),
             ("boosted, much used", "search, much used", 1.15),
             *((name, name.replace(" now", " before"), 1.05) for name in self.cases if name.endswith(" now")),
+            *(
+                (name, name.replace("status", "search"), 3)
+                for name in self.cases
+                if name.startswith("status")
+            ),
             ("grep", "floor, beside search", 3),
             ("prompt hook", "search, beside hooks", 1),
             ("prompt hook, a title", "search for a title", 1),
@@ -308,7 +324,18 @@ class Benchmark:
 
 
 def main() -> None:
-    groups = ["quick", "index", "search", "records", "sources", "release", "hooks", "hybrid", "scaling"]
+    groups = [
+        "quick",
+        "index",
+        "search",
+        "records",
+        "sources",
+        "status",
+        "release",
+        "hooks",
+        "hybrid",
+        "scaling",
+    ]
     parser = argparse.ArgumentParser(description="Median times and peak memory of whole loom processes.")
     parser.add_argument("folder", type=Path, help="a collection in BEIR form, for its text")
     parser.add_argument("--keep", type=Path, help="keep the generated notebooks here, for the next run")

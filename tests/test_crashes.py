@@ -73,6 +73,8 @@ OPERATIONS = {
     "mv by force": lambda nb: nb.acting_as(author="bob").mv("note", "far/moved", force=True),
     "tie to code": lambda nb: nb.update("note", about="data.txt"),
     "mark as current": lambda nb: nb.mark("tied", "current"),
+    "accept a draft": lambda nb: nb.review("agent-drafts/better", accept=True),
+    "reject": lambda nb: nb.review("note", reject=True),
     "import": import_two,
     "doctor --fix": lambda nb: nb.doctor(fix=True),
     "init": lambda nb: Notebook.init(nb.root),
@@ -125,6 +127,7 @@ PREPARATIONS = {
     "delete a file": lambda nb: nb.files.write("other.txt", "text"),
     "redact": prepare_leak,
     "mark as current": prepare_tie,
+    "accept a draft": lambda nb: nb.write("Better", "three", slug="agent-drafts/better"),
 }
 
 

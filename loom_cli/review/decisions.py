@@ -55,17 +55,16 @@ def review_note(
 
 def _accept(partition: Partition, reviewer: str, note: NoteFile) -> Review:
     """The mark comes last. If this is interrupted, the note is still listed, and can be accepted again."""
-    was_draft = drafts.is_draft(note.slug)
-    if was_draft:
+    if drafts.is_draft(note.slug):
         note = _share(partition, reviewer, note)
     result, author = Review(note.slug, ACCEPTED), Author(partition.store, Actor(reviewer, force=True))
     with partition.store.writing():
         question, old = (_named(partition, note, key) for key in ("parent_slug", "corrects"))
         if question and question.is_question and not question.source and not question.flag("answered"):
             author.update(question.slug, Update(), answer=note.slug)
-        if old and old.source and was_draft:
-            mark_corrected(partition, note.author or reviewer, old, note)  # The first stayed in this clone.
-        elif old and not old.source and not old.is_archived:
+        if old and old.source:
+            mark_corrected(partition, note.author or reviewer, old, note)  # A draft's mark was not shared.
+        elif old and not old.is_archived:
             result.superseded = author.supersede(old.slug, note.slug).slug
         mark_accepted(partition, reviewer, note)
     for dispute in disputes_of(partition, note):
@@ -107,10 +106,10 @@ def _reject(partition: Partition, reviewer: str, note: NoteFile) -> Review:
     store.check_own(note)
     with store.writing():
         question = _named(partition, note, "parent_slug")
-        # If a teammate's change brings the note back, it then comes back as disputed.
-        mark_rejected(partition, reviewer, note)
         if not store.delete({note.slug: store.history.own_paths(note)}, {note.slug: note.etag}):
             raise ConflictError(f"'{note.slug}' has just been changed. Look at it again.")
+        # If a teammate's change brings the note back, it then comes back as disputed.
+        mark_rejected(partition, reviewer, note)
         if question and question.header.text("answered_by") == note.slug:
             with suppress(LoomError):  # Its header may be broken, and the answer is gone either way.
                 store.save(question, question.changed({"answered": Bare("false"), "answered_by": None}))

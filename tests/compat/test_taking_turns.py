@@ -165,3 +165,18 @@ def test_the_two_take_turns(root, loom, old):
         assert (len(reader("versions", "n0")["results"]), reader("doctor")["results"]) == (4, [])
     records = [json.loads(path.read_text()) for path in root.glob(".loom/outcomes/*/*.json")]
     assert [record["notes"][0]["queries"] for record in records] == [["shared"]] * 4
+
+
+def test_the_release_works_beside_reviews_corrections_and_drafts(disk, root, old):
+    agent = disk.acting_as(agent="claude")
+    agent.write("Pool", "The pool holds ten.", slug="pool")
+    disk.review("pool", accept=True)
+    agent.update("pool", "Or eleven.", append=True)
+    disk.write("Pool", "The pool holds twenty.", slug="twenty", corrects="pool")
+    disk.review(agent.write("Junk", "A pool.").slug, reject=True)
+    set_config(root, 'review = "required"')
+    draft = agent.write("Pool", "The pool holds thirty.").slug
+    assert listed(old, "list") == listed(old, "search", "pool") == [draft, "pool", "twenty"]
+    assert [one for one in old("doctor")["results"] if one["severity"] == "error"] == []
+    old("update", "pool", "--append", "--body", "Or twelve.")
+    assert list(disk.status().to_review()) == [draft, "pool", "twenty"]

@@ -40,7 +40,10 @@ def test_retrieval(collection):
 
 
 def test_speed(collection):
-    output = output_of("speed.py", collection, "--sizes", "6,8,10", "--rounds", "1", "--only", "quick,hooks")
+    output = output_of(
+        "speed.py", collection, "--sizes", "6,8,10", "--rounds", "1", "--only", "quick,hooks,status"
+    )
+    assert "status, all to review / search" in output
     assert "idle hook: reply / floor" in output
     assert "update 10 / floor" in output
 

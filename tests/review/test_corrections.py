@@ -44,6 +44,7 @@ def test_rejecting_ends_the_dispute_and_restoring_renews_it(nb, bob):
     nb.review(new.slug, reject=True)
     assert (corrections_of(nb, "retries"), nb.status().to_review()) == ([], {})
     nb.trash.restore(new.slug)
+    assert [one.why for one in nb.read(new.slug).disputes] == ["rejected in review"]
     assert corrections_of(nb, "retries") == [new.slug]
 
 

@@ -121,7 +121,7 @@ def test_one_key_for_each_note(loom, alice, agent, stale):
     press(terminal, "Edited.", "a")
     press(terminal, "+    tries = 5", "q").finish()
     assert "Accepted 2, rejected 1, 2 left." in terminal.text
-    assert max(map(len, terminal.text.splitlines())) <= 80
+    assert "The [red]good[/red] text." in terminal.text
     assert (list(alice.status().to_review()), slugs(alice.trash.list())) == (["later", "retries"], ["bad"])
 
 

@@ -102,10 +102,12 @@ def write(
             corrects=corrects,
         )
     session.out.emit(note, lambda: plain.line(note.slug))
+    if note.draft:
+        session.out.tell("It is a draft: usable in this clone, and shared once a person has reviewed it.")
     if session.out.at_terminal():
         with suppress(LoomError):  # The note is saved, so a failure here must not fail the command.
             for other in notebook.similar(note.slug, limit=3):
-                if other.near_copy:
+                if other.near_copy and other.slug != note.corrects:
                     session.out.tell(f"This is a near copy of {other.slug}. `loom supersede` keeps only one.")
 
 

@@ -34,7 +34,13 @@ def status(session: Session) -> None:
     """
     session.out.progress.expect_wait("Looking")
     found = session.open_notebook().status()
-    session.out.emit(found, lambda: plain.status(found), lambda views: views.review.status(found))
+    if session.out.at_terminal():  # The view counts the skipped files, whose warnings would bury it.
+        from loom_cli.cli.render import review_views
+
+        session.out.progress.stop()
+        review_views.status(found)
+    else:
+        session.out.emit(found, lambda: plain.status(found))
 
 
 def review(
@@ -86,6 +92,7 @@ def _go_through(session: Session, notebook: Notebook, reasons: dict[str, list[st
                 break
             outcomes[outcome] += 1
     finally:
+        session.out.progress.stop()
         review_views.summary(
             outcomes["accepted"], outcomes["rejected"], len(reasons) - outcomes.total() + outcomes["skip"]
         )
@@ -104,20 +111,23 @@ def _ask_about(session: Session, notebook: Notebook, slug: str, why: list[str], 
             return "gone"
         copies = [one.slug for one in notebook.similar(slug, limit=3) if one.near_copy]
         diffs = [part for one in notebook.review_diffs(slug) for part in views.diff_parts(one)]
+        session.out.progress.stop()
         review_views.item(place, views.note_parts(note), diffs, note, why, copies)
         choice = _choice()
+        session.out.progress.stop()  # The wait for the key is not work to show a bar for.
         if choice in ("skip", "quit"):
             return choice
         try:
             if choice == "edit":
-                _edit(session, notebook, note)
+                why = ["You have edited it."] if _edit(session, notebook, note) else why
                 continue
             is_accepted = choice == "accept"
             done = notebook.review(slug, accept=is_accepted, reject=not is_accepted, if_match=note.etag)
         except LoomError as error:
+            session.out.progress.stop()
             session.out.fail(error)
             continue
-        plain.line(_sentence(done))
+        session.out.done(done, done.slug, _sentence(done))
         return done.decision
 
 
@@ -134,9 +144,10 @@ def _choice() -> str:
     return choice
 
 
-def _edit(session: Session, notebook: Notebook, note: ReadNote) -> None:
+def _edit(session: Session, notebook: Notebook, note: ReadNote) -> bool:
+    """Returns whether the note has changed."""
     with edited(session.out, note.body) as text:
-        notebook.update(note.slug, text, if_match=note.etag, force=True)
+        return notebook.update(note.slug, text, if_match=note.etag, force=True).etag != note.etag
 
 
 def _sentence(done: Review) -> str:

@@ -54,3 +54,4 @@ class Progress:
             if self._bar:
                 self._bar.stop()
             self._bar = self._timer = None
+            self._started = time.monotonic()

@@ -40,6 +40,8 @@ def status(found: Status) -> None:
     amounts = {"note": len(found.unshared), "other file": found.unshared_files}
     if unshared := " and ".join(count(number, noun) for noun, number in amounts.items() if number):
         parts.append(_heading(f"Not shared yet: {unshared}", "loom sync"))
+    if found.skipped:
+        parts.append(_heading(f"Cannot be read in full: {count(len(found.skipped), 'file')}", "loom doctor"))
     show(*parts or [text_line("Nothing wants your attention.", "quiet")])
 
 
@@ -81,9 +83,18 @@ def item(
     console.print()
     for reason in dict.fromkeys(reasons):
         console.print(text_line(reason, "yellow"))
+    console.print(text_line(_effect_of_accepting(note), "quiet"))
     keys = Text("[a]ccept  [e]dit  [r]eject to the trash  [s]kip  [q]uit: ")
     keys.highlight_regex(r"\[.\]", "bold")
     console.print(keys, end="")
+
+
+def _effect_of_accepting(note: ReadNote) -> str:
+    if note.corrects:
+        return "Accepting sends the old note's readers to this one."
+    if note.draft:
+        return "Accepting lets git have it."
+    return "Accepting says that it holds as it is."
 
 
 def summary(accepted: int, rejected: int, left: int) -> None:

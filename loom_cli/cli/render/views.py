@@ -15,7 +15,6 @@ from rich.text import Text
 
 from loom_cli import times
 from loom_cli.cli.render import learning_views as learning
-from loom_cli.cli.render import review_views as review
 from loom_cli.cli.render import source_views as sources
 from loom_cli.cli.render import trust_views as trust
 from loom_cli.cli.render import upkeep_views as upkeep
@@ -35,7 +34,7 @@ if TYPE_CHECKING:
     from loom_cli.search.listing import NoteStream
     from loom_cli.workspace.grep import GrepResult
 
-__all__ = ["learning", "review", "sources", "trust", "upkeep"]
+__all__ = ["learning", "sources", "trust", "upkeep"]
 
 
 def _states(note: ListedNote | ReadNote) -> list[str]:
