@@ -1,12 +1,18 @@
 #!/bin/sh
-# A tour of loom in a scratch project: a note comes back unasked, helps, goes stale and is corrected.
-# The script plays the coding agent's host, so you need not install one.
+# A tour of loom in a scratch project: an agent gets past a failure and is asked for a note, a person reviews
+# it, and a teammate's agent is shown it at the same error. `as-agent` plays the agent, so you need none.
 set -eu
 for name in $(env | sed -nE 's/^((LOOM|GIT|CLAUDE)_[A-Z0-9_]*)=.*/\1/p'); do unset "$name"; done
-export LOOM_AUTHOR=alice LOOM_PAGER=cat LOOM_HOOK_SECONDS=60 GIT_CONFIG_GLOBAL=/dev/null
+PATH=$(cd "$(dirname "$0")" && pwd):$PATH
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
+# Nothing of yours is read: not your settings, and not your personal notebook.
+export HOME="$scratch" XDG_CONFIG_HOME="$scratch/config" LOOM_PERSONAL="$scratch/personal"
+export LOOM_AUTHOR=alice LOOM_PAGER=cat LOOM_HOOK_SECONDS=60
+unset CODEX_HOME
+git config --global user.name alice
+git config --global user.email alice@example.org
 
 step() { printf '\n## %s\n' "$1"; }
 show() {
@@ -17,54 +23,44 @@ show() {
     printf '\n'
     "$@"
 }
-# Sends an event to the hook that `loom connect` set up, as Claude Code does.
-event() {
-    hook=$(sed -n 's/.*"command": "\(.*\)".*/\1/p' .claude/settings.json | head -n 1)
-    printf '{"session_id": "%s", "cwd": "%s", "hook_event_name": "%s"%s}' "$day" "$PWD" "$1" "${2:+, $2}" |
-        sh -c "$hook"
-}
-# Starts a conversation, and prints what the hook adds to its prompt.
-prompt() {
-    day=$1
-    event SessionStart '"source": "startup"' >/dev/null
-    printf '\n%s, to the agent: "%s"\nWith that, its model gets:\n\n' "$day" "$2"
-    added=$(event UserPromptSubmit "\"prompt\": \"$2\"" | sed 's/.*"additionalContext": *"\(.*\)".*/\1/')
-    printf '%b' "$added" | sed 's/^/    /'
-}
 
-step "Connect an agent, and write down what you found"
-git init --quiet
-echo 'POOL_SIZE=4' >pool.conf
-echo 'grep -q POOL_SIZE=40 pool.conf' >test.sh
+step "Alice connects her agent"
+git init --quiet --bare --initial-branch=main team.git
+git init --quiet --initial-branch=main shop
+cd shop
+git remote add origin ../team.git
+echo 'local.env' >.gitignore
+echo 'LEDGER_HOST=localhost' >example.env
+echo 'grep -qs LEDGER_PORT local.env || { echo "Error: the ledger sandbox refused the connection"; exit 1; }' >test.sh
 show loom init
 show loom connect claude --check "sh test.sh"
-show loom write "Payments time out" --slug pool --about pool.conf \
-    --body "The connection pool runs dry at peak. Raise POOL_SIZE."
-show loom write "Lunch" --body "The canteen closes at two."
 
-step "The note comes back unasked"
-prompt Monday "Why do payments time out?"
+step "The agent meets a failure, gets past it, and is asked for a note"
+show as-agent prompt "Get the tests to run"
+show as-agent run "sh test.sh"
+show as-agent append example.env LEDGER_PORT=5433
+show as-agent run "cp example.env local.env"
+show as-agent run "sh test.sh"
+show as-agent run "loom write 'The ledger needs local.env' --slug ledger --about example.env --body 'On \
+\"the ledger sandbox refused the connection\", copy example.env to local.env. It listens on port 5433.'"
+show as-agent reply "The tests pass."
 
-step "It helps"
-printf '\nThe agent raises POOL_SIZE, sees `sh test.sh` pass, and names the note in its reply.\n'
-echo 'POOL_SIZE=40' >pool.conf
-sh test.sh
-event PostToolUse '"tool_name": "Bash", "tool_input": {"command": "sh test.sh"}, "tool_response": {}'
-event Stop '"last_assistant_message": "I raised the pool, as [pool] says."'
-event SessionEnd
-show loom runs
+step "Alice reviews what it wrote, and shares it"
+show loom status
+show loom review ledger --accept
+git add . && git commit --quiet --message "Start the shop" && git push --quiet origin main
 
-step "It goes stale, since the file that it is about has changed"
-prompt Tuesday "Payments time out again"
-event SessionEnd
-
-step "It is corrected, and the old text is kept"
-show loom update pool --body "POOL_SIZE is 40 now. If payments still time out, look for leaked connections."
-show loom diff pool
-prompt Wednesday "Payments time out again"
-event SessionEnd
-
-step "What never helped goes to the trash"
-sleep 1
-show loom prune --older-than 1s --yes
+step "In another clone, Bob's agent meets the same error, and is shown the note"
+git clone --quiet ../team.git ../bobs-shop
+cd ../bobs-shop
+export LOOM_AUTHOR=bob
+show as-agent prompt "Add a refund button"
+show as-agent run "sh test.sh"
+show as-agent run "cp example.env local.env && sh test.sh"
+show as-agent reply "I set up local.env, as [ledger] says."
 show loom list
+
+step "Later an edit makes the note stale, and whoever made it is told"
+show as-agent prompt "Move to the new port"
+show as-agent append example.env LEDGER_PORT=6543
+show loom diff ledger --code

@@ -248,10 +248,21 @@ class Notebook:
         """A note's prior revisions, oldest first."""
         return self._partition.store.history.versions(self._load(note))
 
-    def diff(self, note: str, a: int | str | None = None, b: int | str | None = None) -> loom_cli.Diff:
-        """From version `a` (by default the last one) to `b` (by default the present)."""
+    def diff(
+        self, note: str, a: int | str | None = None, b: int | str | None = None, *, code: bool = False
+    ) -> loom_cli.Diff:
+        """From version `a` (by default the last one) to `b` (by default the present).
+
+        With `code` it is the change in the code that made the note stale.
+        """
         from loom_cli.notes.diff import diff_note
 
+        if code:
+            from loom_cli.review.evidence import diff_of_code
+
+            if a is not None or b is not None:
+                raise InvalidInputError(hint("Give versions or {}, not both.", Option("code")))
+            return diff_of_code(self._partition, note)
         return diff_note(self._partition.store, self._load(note), a, b)
 
     def restore(self, note: str, version: int | str) -> Note:

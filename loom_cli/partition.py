@@ -274,6 +274,8 @@ class Partition:
             doubts = shown.doubts
         for doubt in doubts:
             self.reporter.warn(doubt)
+        if shown.stale:
+            self.reporter.warn(hint("To see what changed, use {} on this note.", Command("diff", "code")))
 
     def wipe_caches(self, slugs: Sequence[str]) -> None:
         """Leave no trace of what these notes said before. Other notes' vectors are slow to make, and stay."""

@@ -34,7 +34,7 @@ class Items:
         def load() -> str:
             return wording.quoted(self._body(note).lstrip()[: self._max_chars * 2])
 
-        return Item(wording.head(note), cache(load), self._read_on(note), note)
+        return Item(wording.head(note, self._surface), cache(load), self._read_on(note), note)
 
     def answer(self, note: ListedNote, clues: Clues | None = None) -> Item:
         return self._quoting(note, answer_in(self._body(note), note.title, clues))
@@ -54,7 +54,9 @@ class Items:
 
     def _quoting(self, note: ListedNote, answer: Answer) -> Item:
         text = partial(wording.quoted, _cut_at_a_pause(answer.text, ANSWER_CHARS))
-        return Item(wording.head(note), text, self._read_on(note), note, is_excerpt=not answer.is_whole)
+        return Item(
+            wording.head(note, self._surface), text, self._read_on(note), note, is_excerpt=not answer.is_whole
+        )
 
     def _read_on(self, note: ListedNote) -> str:
         return wording.read_on(self._surface, "read", note.slug, "SLUG")

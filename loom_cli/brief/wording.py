@@ -55,7 +55,7 @@ def origin(note: ListedNote) -> str:
     return f"by {inline(note.author, 60)}, {age}" if note.author else age
 
 
-def head(note: ListedNote) -> str:
+def head(note: ListedNote, surface: Surface) -> str:
     """A note's name, then its author, age and track record, then what stands against it."""
     record = [f"{note.success_count} of {note.cited_count} runs succeeded"] if note.cited_count else []
     record += [f"marked helpful {note.helpful_count}x"] if note.helpful_count else []
@@ -63,7 +63,16 @@ def head(note: ListedNote) -> str:
     lines += (
         [inline(f"About {', '.join(note.about)}", _REASON_CHARS)] if note.about and not note.stale else []
     )
-    return "".join(f"\n{line}" for line in lines + doubts(note)) + "\n"
+    return "".join(f"\n{line}" for line in lines + doubts(note) + _what_changed(note, surface)) + "\n"
+
+
+def _what_changed(note: ListedNote, surface: Surface) -> list[str]:
+    if not note.stale:
+        return []
+    diff = surface.command(Command("diff"))
+    is_plain = note.slug.isprintable() and len(note.slug) <= _LONG_SLUG and "`" not in note.slug
+    way = f"{diff} {shlex.quote(note.slug) if is_plain else 'SLUG'} --code" if diff else "git log -p FILE"
+    return [f"What changed: `{way}`"]
 
 
 def line(note: ListedNote, text: str = "") -> str:

@@ -68,7 +68,7 @@ class Asking:
         extend = f'`{self._loom} update {slug} --append --body "..."`'
         more = f" If it lacks what you found: {extend}." if self._may_change(note) else ""
         return (
-            f"{_news(obstacle)} The note {wording.name(note)} has that error. Say how it served: "
+            f"{_news(obstacle)} A note has that error: {wording.name(note)}. Say how it served: "
             f'`{self._loom} mark {slug} helpful`, or `wrong --why "..."`.{more}\n'
         )
 
@@ -110,7 +110,7 @@ class Asking:
         else:
             repair = f'`{self._loom} write "Title" --corrects {slug} --body "..."`'
         return (
-            f"Your change to {code} has made the note {wording.name(note)} stale. When you are done with "
+            f"Your change to {code} has made a note stale: {wording.name(note)}. When you are done with "
             f"that code, confirm the note with `{self._loom} mark {slug} current`, or put it right with "
             f"{repair}.\n"
         )

@@ -31,10 +31,22 @@ def diffs_for_review(partition: Partition, name: str) -> list[Diff]:
         )
     if note.review_key not in (None, "new") and not note.source:
         diffs += _since_accepted(partition, note)
-    staleness = Staleness(partition.tally.view(), store)
-    if checker := staleness.about.checker:
-        diffs += [_code_diff(checker, note, now, before) for now, before in staleness.changed_ties(note)]
-    return [one for one in diffs if one.diff or one.warnings]
+    return [one for one in diffs + _code_diffs(partition, note) if one.diff or one.warnings]
+
+
+def diff_of_code(partition: Partition, name: str) -> Diff:
+    """What has changed in all the code that a note is about, since the note last held for it."""
+    note = partition.load(name)
+    diffs = _code_diffs(partition, note)
+    warnings = [warning for one in diffs for warning in one.warnings]
+    warnings += [] if diffs else [f"No code that '{note.slug}' is about has changed."]
+    return Diff(note.slug, "tied", "current", "".join(one.diff for one in diffs), warnings)
+
+
+def _code_diffs(partition: Partition, note: NoteFile) -> list[Diff]:
+    staleness = Staleness(partition.tally.view(), partition.store)
+    checker = staleness.about.checker
+    return [_code_diff(checker, note, *ties) for ties in staleness.changed_ties(note)] if checker else []
 
 
 def _lines(note: NoteFile) -> list[str]:

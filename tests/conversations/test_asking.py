@@ -178,3 +178,22 @@ def test_anothers_note_is_to_be_corrected(chat, disk, tied):
 )
 def test_a_line_that_any_failure_prints_is_no_symptom(chat, output, symptom):
     assert f"Symptom: {symptom} |" in struggle(chat, output)
+
+
+def test_a_later_reader_is_told_how_to_see_what_changed(chat, disk, loom, tied):
+    git(chat.project, "commit", "-am", "Three tries")
+    tied.write_text("TRIES = 5\n")
+    assert "`loom diff retries --code`" in Chat(disk, "later").file("Read", tied)
+    assert b"`loom diff --code`" in loom("read", "retries").stderr
+    assert b"-TRIES = 3\n+TRIES = 5\n" in loom("diff", "retries", "--code").stdout
+
+
+def test_an_agent_hears_of_a_near_copy_in_a_pipe_too(chat, disk, loom):
+    text, session = (
+        "The pool runs dry at peak, so raise its size to forty.",
+        {"CLAUDE_CODE_SESSION_ID": chat.name},
+    )
+    disk.write("Pool", text, slug="pool")
+    done = loom("write", "Again", "--slug", "again", "--body", text, env=session)
+    assert (done.stdout, b"near copy of pool" in done.stderr) == (b"again\n", True)
+    assert sorted(loom.json("write", "More", "--body", text, env=session)["near_copies"]) == ["again", "pool"]

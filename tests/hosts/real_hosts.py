@@ -197,6 +197,34 @@ def test_each_host_gets_every_hosts_instructions_once(start, driver):
     assert {path: last.count(text) for path, text in rules.items()} == dict.fromkeys(rules, 1)
 
 
+@pytest.mark.parametrize("driver", [Claude, Codex, Gemini])
+def test_a_failure_becomes_a_note_that_helps_in_another_clone(start, tmp_path, driver):
+    host, error = start(driver), "the ledger sandbox refused the connection"
+    (host.project / "Makefile").write_text(
+        f'test:\n\t@test -f local.env || (echo "error: {error}"; exit 1)\n'
+    )
+    (host.project / ".gitignore").write_text("local.env\n")
+    check = host.shell(CHECKS.get(host.name, "make test"))
+    note = (
+        f"loom write 'Ledger setup' --about example.env --body 'If {error}, copy example.env to local.env.'"
+    )
+    cure = [host.write("example.env", "PORT=5433"), host.shell("cp example.env local.env")]
+    requests = host.converse("Hello", [check, *cure, check, host.shell(note), Step("Done.")])
+    assert [f"Symptom: {error}" in request for request in requests[3:5]] == [False, True]
+    assert "--about example.env" in requests[4]
+    notebook = notebook_of(host)
+    (waiting,) = notebook.status().unreviewed
+    assert notebook.read(waiting.slug).agent == host.name
+    notebook.review(waiting.slug, accept=True)
+    git(host.project, "add", "-A")
+    git(host.project, "commit", "-m", "The ledger")
+    git(tmp_path, "clone", host.project, "clone")
+    teammate = driver(tmp_path / "clone", tmp_path / "other-home", host.server)
+    requests = teammate.converse("Hello", [check, Step("I see.")])
+    assert ["copy example.env to local.env" in request for request in requests[:2]] == [False, True]
+    assert notebook_of(teammate).status().unreviewed == []
+
+
 def test_the_opening_comes_again_after_compaction(start):
     host = start(Codex)
     requests = host.converse(

@@ -42,6 +42,7 @@ def at_a_terminal(script, folder):
     screen, terminal = pytest.importorskip("pty").openpty()
     env = os.environ | {
         "HOME": str(folder),
+        "PATH": f"{EXAMPLES}{os.pathsep}{os.environ['PATH']}",
         "TERM": "dumb",
         "LOOM_PAGER": "cat",
         "COLUMNS": "300",
@@ -59,9 +60,8 @@ def at_a_terminal(script, folder):
 
 
 def steady(output):
-    """Output without what varies: slugs' endings, ids, ages, progress messages and padding."""
-    output = re.sub(r"(?<=payments-time-out-)\w{6}", "ENDING", output)
-    output = re.sub(r"(?m)^\w{20}\b", "ID", output)
+    """Output without what varies: slugs' endings, ages, progress messages and padding."""
+    output = re.sub(r"(payments-time-out|ledger-setup)-\w{6}", r"\1-ENDING", output)
     output = re.sub(r"\d+m ago", "just now", output)
     return "".join(f"{line.rstrip()}\n" for line in output.splitlines() if line != "Syncing...")
 
@@ -171,11 +171,12 @@ def test_links_lead_somewhere(page):
 def test_the_tour(tmp_path):
     homes = dict.fromkeys(("HOME", "TMPDIR", "GIT_DIR", "LOOM_ROOT", "CLAUDE_PROJECT_DIR"), str(tmp_path))
     output = run([EXAMPLES / "tour.sh"], tmp_path, env=os.environ | homes).stdout
-    monday, tuesday, wednesday = output.split("its model gets:")[1:]
-    assert "no track record yet)\n    About pool.conf\n    > The connection pool runs dry" in monday
-    assert "1 of 1 runs succeeded)\n    Stale: pool.conf has changed." in tuesday
-    assert "About pool.conf\n    > POOL_SIZE is 40 now." in wednesday
-    assert ("notes_deleted\t1\n" in wednesday, list(tmp_path.iterdir())) == (True, [])
+    _, lesson, review, in_another_clone, repair = re.split(r"\n## ", output)[1:]
+    assert "| loom write 'Error: the ledger sandbox refused the connection' --about example.env" in lesson
+    assert "unreviewed\tledger" in review
+    assert "| ### The ledger needs local.env [ledger]" in in_another_clone
+    assert ("loom mark ledger current" in repair, "+LEDGER_PORT=6543" in repair) == (True, True)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_the_nightly_job_under_an_empty_environment(disk, root, tmp_path):

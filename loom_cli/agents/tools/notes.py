@@ -140,7 +140,7 @@ def read_note(
 ) -> Json:
     """Read a note in full. The notes you read are credited when your task succeeds, and rank higher
     from then on. If `superseded_by` is set, read that note instead. `disputes` say why it may be wrong.
-    If it is `stale`, check it against the code, then update it or mark it as current or wrong.
+    If it is `stale`, `git log -p` on that file shows what changed. Update it, or mark it as current or wrong.
     For one section of a long note, give `slug#Heading`.
     """
     notebook, note = (call.nb, note) if version is None else call.holding(note)

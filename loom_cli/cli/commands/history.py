@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Annotated
 
 from loom_cli.cli import params
-from loom_cli.cli.params import argument
+from loom_cli.cli.params import argument, flag
 from loom_cli.cli.render import plain
 from loom_cli.cli.session import Session
 
@@ -34,6 +34,7 @@ def diff(
     note: params.Note,
     a: Annotated[str | None, argument("A", "The older version. Default: the last revision.")] = None,
     b: Annotated[str | None, argument("B", "The newer version. Default: the present note.")] = None,
+    code: Annotated[bool, flag("--code", "Show the change in the code that made the note stale.")] = False,
 ) -> None:
     """Show what changed between two versions of a note.
 
@@ -42,8 +43,9 @@ def diff(
     Examples:
       loom diff api-rate-limits
       loom diff api-rate-limits 1 3
+      loom diff api-rate-limits --code
     """
-    result = session.open_notebook().diff(note, a, b)
+    result = session.open_notebook().diff(note, a, b, code=code)
     for warning in result.warnings:
         session.out.warn(warning)
     session.out.emit(result, lambda: plain.exact(result.diff), lambda views: views.diff(result))

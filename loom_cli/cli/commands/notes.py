@@ -101,14 +101,21 @@ def write(
             about=about,
             corrects=corrects,
         )
-    session.out.emit(note, lambda: plain.line(note.slug))
+    copies = []
+    # A script that writes many notes should not wait for the index each time.
+    if session.out.at_terminal() or note.agent:
+        with suppress(LoomError):  # The note is saved, so a failure here must not fail the command.
+            similar = notebook.similar(note.slug, limit=3)
+            copies = [other.slug for other in similar if other.near_copy and other.slug != note.corrects]
+    session.out.emit(
+        note.to_dict() | {"near_copies": copies} if copies else note, lambda: plain.line(note.slug)
+    )
     if note.draft:
         session.out.tell("It is a draft: usable in this clone, and shared once a person has reviewed it.")
-    if session.out.at_terminal():
-        with suppress(LoomError):  # The note is saved, so a failure here must not fail the command.
-            for other in notebook.similar(note.slug, limit=3):
-                if other.near_copy and other.slug != note.corrects:
-                    session.out.tell(f"This is a near copy of {other.slug}. `loom supersede` keeps only one.")
+    for slug in () if session.out.as_json else copies:
+        session.out.tell(
+            f"This is a near copy of {slug}. Unless it adds something, run `loom rm {note.slug}`."
+        )
 
 
 def read(

@@ -159,6 +159,7 @@ def note_parts(found: ReadNote) -> list[RenderableType]:
         *head,
         *_properties(found),
         *_doubts(found),
+        *[text_line(f"What changed: loom diff {found.slug} --code", "quiet")] * found.stale,
         "",
         _rendered(found.body) if found.body.strip() else text_line("This note has no body.", "quiet"),
     ]
