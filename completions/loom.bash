@@ -36,7 +36,7 @@ _loom_describe() {
             arguments=(note none) ;;
         'loom diff')
             commands=''
-            options='--root=folder --personal --author=none --user=none --run=none --json --help'
+            options='--code --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(note none none none) ;;
         'loom restore')
             commands=''

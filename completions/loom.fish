@@ -193,6 +193,7 @@ complete -c loom -n '__loom_at any versions' -l json -d 'Print one JSON object.'
 complete -c loom -n '__loom_at 0 diff' -f -a '(__loom_live note)'
 complete -c loom -n '__loom_at 1 diff' -f
 complete -c loom -n '__loom_at 2 diff' -f
+complete -c loom -n '__loom_at any diff' -l code -d 'Show the change in the code that made the note stale.'
 complete -c loom -n '__loom_at any diff' -l root -r -f -a '(__fish_complete_directories)' -d 'The notebook\'s folder (LOOM_ROOT). Default: the nearest one.'
 complete -c loom -n '__loom_at any diff' -l personal -d 'Work in your own notebook, which every project sees.'
 complete -c loom -n '__loom_at any diff' -l author -r -f -d 'Who is writing (LOOM_AUTHOR). Default: the login name.'

@@ -115,7 +115,8 @@ class Gemini(Driver):
         (self.home / ".gemini").mkdir(exist_ok=True)
         settings = {"security": {"auth": {"selectedType": "gemini-api-key"}}}
         settings["privacy"] = {"usageStatisticsEnabled": False}
-        (self.home / ".gemini/settings.json").write_text(json.dumps(settings))
+        file = self.home / ".gemini/settings.json"
+        file.write_text(json.dumps(settings | (json.loads(file.read_text()) if file.exists() else {})))
         variables = {"GOOGLE_GEMINI_BASE_URL": self.server.url, "GEMINI_API_KEY": self.key}
         variables["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
         flags = ["-m", "gemini-2.5-flash", "--yolo", *options]

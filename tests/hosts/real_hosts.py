@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -223,6 +224,22 @@ def test_a_failure_becomes_a_note_that_helps_in_another_clone(start, tmp_path, d
     requests = teammate.converse("Hello", [check, Step("I see.")])
     assert ["copy example.env to local.env" in request for request in requests[:2]] == [False, True]
     assert notebook_of(teammate).status().unreviewed == []
+
+
+@pytest.mark.parametrize("driver", [Claude, Codex, Gemini])
+def test_the_users_own_hooks_work_everywhere_and_count_once(start, tmp_path, driver):
+    host, advice = start(driver), "Export HTTPS_PROXY for zscaler, or pip install hangs."
+    as_user = {"env": {"PATH": os.environ["PATH"], "HOME": str(host.home)}, "cwd": host.home, "check": True}
+    subprocess.run(["loom", "connect", host.name, "--global"], **as_user)
+    subprocess.run(["loom", "write", "--personal", "pip install hangs", "--body", advice], **as_user)
+    top, notebook = host.project, Notebook.open(host.project / "notebook")
+    (top / "src").mkdir()
+    git(tmp_path, "init", "no-notebook")
+    for folder in (top, top / "src", tmp_path / "no-notebook"):
+        host.project = folder
+        request = host.converse("Why does pip install hang?", [Step("So.")])[0]
+        assert (request.count(advice), request.count("--boost-relevance")) == (1, 1)
+    assert len(notebook.runs()) == 2
 
 
 def test_the_opening_comes_again_after_compaction(start):
