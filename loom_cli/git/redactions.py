@@ -28,7 +28,7 @@ from loom_cli.partition import Partition
 from loom_cli.removal import redact
 from loom_cli.removal.record_scrubbing import texts_in
 from loom_cli.removal.redactor import Job
-from loom_cli.removal.scrubbing import is_ordinary, secrets_in
+from loom_cli.removal.scrubbing import Scrubber, is_ordinary, secrets_in
 from loom_cli.secrets.guard import listed
 from loom_cli.secrets.rules import MASK
 from loom_cli.workspace import dot_loom, paths
@@ -64,7 +64,7 @@ class Redactions:
 
         Only the files `changed` are looked at, unless the record is among them or that is None.
         """
-        redacted, doubts = [], []
+        redacted, doubts, done = list[str](), [], list[Job]()
         for path, record in self._records.items():
             commit, *parents = self._past.commit_that_added(path)
             if not parents:  # A shallow clone begins with it.
@@ -72,8 +72,10 @@ class Redactions:
             # In a fresh clone, no record is from before the redaction arrived.
             has_arrived = changed is not None and path in changed
             job, is_sure = self._job(record, commit, parents)
-            job = job._replace(blanks_unknown=has_arrived)
-            files = None if has_arrived else changed
+            job = job._replace(blanks_unknown=has_arrived, earlier=_as_left_by(done, job))
+            done.append(job)
+            # A record with two secrets has a new name after the first is gone.
+            files = None if has_arrived or changed is None else {*changed, *redacted}
             result, holding = redact.repeat(self._partition, self._actor, job, files)
             redacted += result.changed
             is_harmless = record.left or (job.is_detected and all(map(is_ordinary, job.secrets)))
@@ -186,6 +188,17 @@ class Redactions:
             + f", and change any other file by hand. If the text is harmless there, delete {record}. "
             "Then sync again."
         )
+
+
+def _as_left_by(done: list[Job], job: Job) -> list[NoteFile]:
+    """A job's earlier states, and what other redactions of its note made of them: records now name those."""
+    states = latest = list(job.earlier)
+    for other in done:
+        if other.note_id == job.note_id and other.secrets:
+            scrub = Scrubber(other.secrets, {}).note
+            latest = [NoteFile(note.path, scrub(note.data)) for note in latest]
+            states = states + latest
+    return list({note.data: note for note in states}.values())
 
 
 def _secret_at(places: list[Place], states: list[NoteFile], kept: list[NoteFile]) -> str | None:

@@ -103,6 +103,26 @@ def test_a_secret_that_was_left_only_in_a_revision_and_a_slug(pair):
     assert (left_in(a, "swordfish"), left_in(b, "swordfish"), b.read(slug).cited_count) == ({}, {}, 1)
 
 
+def test_two_redactions_of_one_note_meet_a_late_record(pair):
+    a, b = pair
+    body = "The password is {}\nThe pin is {}\n"
+    leak(pair, body.format(TEXT, "mauve walrus"))
+    with b.run() as run:
+        b.search(f"login {TEXT} mauve walrus")
+        b.read("login")
+        run.attribute(True)
+    a.redact("login", text=TEXT)
+    half_done = hashes_of(a, "login")
+    a.redact("login", text="mauve walrus")
+    for _ in range(2):
+        a.sync()
+    commit(b)
+    git(top(b), "pull", "--no-rebase", "--no-edit")
+    git(top(b), "push")
+    a.sync()
+    assert (left_in(a, "zebra", "walrus", *half_done), a.read("login").cited_count) == ({}, 1)
+
+
 def test_both_change_the_line_that_held_it(pair):
     a, b = pair
     leak(pair)
