@@ -15,6 +15,7 @@ from loom_cli.conversations.lazy_notebook import LazyNotebook
 from loom_cli.errors import InvalidInputError, LimitError, LoomError
 from loom_cli.hosts import all_hosts, sender
 from loom_cli.hosts.host import Json
+from loom_cli.workspace.work_tree import work_tree_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -116,6 +117,9 @@ class HookProcess:
 
     def _notebook(self) -> LazyNotebook:
         root = self._root()
+        # Notes are compared with the code of the work tree that this process is in.
+        if os.path.isdir(folder := self._agents_folder) and work_tree_of(folder) == work_tree_of(root):
+            os.chdir(folder)
         # The agent's own commands need the same options to reach this notebook.
         options = []
         for name in ("root", "user"):

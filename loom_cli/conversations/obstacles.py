@@ -52,7 +52,7 @@ class Obstacles:
         from loom_cli.secrets.rules import masked
 
         # A new attempt is work, but no cure: a test that only needed another try was not mended.
-        self._journal.record_work(self._call, _CHANGE, [], False)
+        self._journal.record_work(self._call, _CHANGE, [], _changes_first(steps))
         name = next(filter(None, map(_name_of, reversed(steps))), "")
         if name and masked(name) == name and name not in self._open and len(self._open) < _MOST_OPEN:
             self._journal.record_obstacle(name, list(map(masked, messages)))
@@ -60,6 +60,8 @@ class Obstacles:
     def take_line(self, steps: list[Step], ending: Ending) -> Obstacle | None:
         """The obstacle that a line got past, if that took enough work to be worth a note."""
         passed: list[Obstacle] = []
+        if _changes_first(steps):
+            self.take_work([], may_change=True)
         for place, step in enumerate(steps if self._open else ()):
             name = _name_of(step)
             # `pytest` covers `pytest tests/test_pay.py`, but not the other way round.
@@ -67,9 +69,15 @@ class Obstacles:
             if covered and CheckRun(steps, range(place, place + 1), "", []).has_passed(ending):
                 passed += [self._open[one] for one in covered]
                 self._journal.record_passed(covered)
-        if not passed:
+        if not (passed or _changes_first(steps)):
             self.take_work([], may_change=any(step.may_write and not step.only_records for step in steps))
         return next((one for one in passed if one.has_change and one.work >= _least_work(one.command)), None)
+
+
+def _changes_first(steps: list[Step]) -> bool:
+    """Whether a line does something before its last command, as `pip install x && pytest` does."""
+    acting = [step for step in steps if step.may_write and not step.only_records and step.program != "tee"]
+    return len(acting) > 1
 
 
 def _least_work(command: str) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import zlib
 
 from loom_cli.code.work_tree import code_tree
@@ -47,11 +48,11 @@ def stale_about(partition: Partition, files: list[str]) -> dict[str, list[Listed
 
     found: dict[str, list[ListedNote]] = {path: [] for path in files}
     tree = code_tree(partition.backend.root)
-    inside = [path for path in files if tree and is_within(path, tree.top)]
+    inside = [path for path in files if tree and is_within(os.path.realpath(path), tree.top)]
     if not (tree and inside):
         return found
     for note in list_notes(partition.corpus(), Condition({"about": inside}, with_sources=True), None):
-        changed = {tree.split(change.about)[0] for change in note.stale_because}
+        changed = {re.sub(r":\d+-\d+$", "", change.about) for change in note.stale_because}
         for path in {os.path.normpath(os.path.join(tree.top, one)) for one in changed} & found.keys():
             found[path] += [] if note.disputes or note.outdated else [note]
     return found

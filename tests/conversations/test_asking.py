@@ -91,6 +91,12 @@ def test_a_slip_or_a_lucky_try_is_no_lesson(chat, between):
     assert chat.shell("pytest", 0, PASSED) == ""
 
 
+def test_a_change_in_the_same_line_as_the_attempt_counts(chat):
+    chat.shell("pytest", 1, ERROR)
+    chat.shell("pip install ledger && pytest", 1, ERROR)
+    assert "loom write" in chat.shell("pip install ledgerlib && pytest", 0, PASSED)
+
+
 def test_it_asks_once_even_if_resumed(chat):
     assert "loom write" in struggle(chat)
     assert struggle(chat) == ""

@@ -129,6 +129,17 @@ def test_a_note_is_read_in_whichever_worktree_has_its_file(chat, disk, project, 
     assert [used(run) for run in disk.runs()] == [["cache"]]
 
 
+def test_the_code_is_that_of_the_agents_worktree_wherever_the_hook_starts(chat, disk, project, tmp_path):
+    commit(project, "pay.py")
+    disk.write("Retries", "Three tries.", slug="retries", about=str(project / "pay.py"))
+    git(project, "add", ".")
+    git(project, "commit", "-m", "A note")
+    git(project, "worktree", "add", tree := tmp_path / "topic")
+    (tree / "pay.py").write_text("changed")
+    edit = {"tool_name": "Edit", "tool_input": {"file_path": str(tree / "pay.py")}, "cwd": str(tree)}
+    assert "mark retries current" in chat.send("PostToolUse", **edit)
+
+
 def test_the_agents_own_verdict_in_a_worktree_is_recorded_at_home(chat, disk, project, tmp_path):
     chat.prompt(JOKE)
     git(project, "worktree", "add", tree := tmp_path / "topic")
