@@ -108,7 +108,7 @@ def _reject(partition: Partition, reviewer: str, note: NoteFile) -> Review:
         question = _named(partition, note, "parent_slug")
         if not store.delete({note.slug: store.history.own_paths(note)}, {note.slug: note.etag}):
             raise ConflictError(f"'{note.slug}' has just been changed. Look at it again.")
-        # If a teammate's change brings the note back, it then comes back as disputed.
+        # `sync` brings back a note that a teammate has used meanwhile. It then comes back as disputed.
         mark_rejected(partition, reviewer, note)
         if question and question.header.text("answered_by") == note.slug:
             with suppress(LoomError):  # Its header may be broken, and the answer is gone either way.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable
 
@@ -9,16 +10,30 @@ from loom_cli.errors import InvalidInputError
 from loom_cli.notes.changes import Author
 from loom_cli.notes.model import NoteFile
 from loom_cli.notes.ownership import Actor
+from loom_cli.notes.store import NoteStore
 from loom_cli.partition import Partition
 from loom_cli.runs.current import current_run
+from loom_cli.workspace.work_tree import lasting_work_trees, work_tree_of
 
 
 def new_notes_author(partition: Partition, actor: Actor) -> Author:
     if actor.agent is None:
         return Author(partition.store, actor)
-    # git deletes a linked work tree's ignored files without a word, so drafts go to the main one.
-    drafts = partition.at_home().store if partition.config.review == "required" else None
+    drafts = _store_for_drafts(partition) if partition.config.review == "required" else None
     return Author(partition.store, actor, _run_name(partition), drafts)
+
+
+def _store_for_drafts(partition: Partition) -> NoteStore:
+    """git deletes a linked work tree's ignored files without a word, so drafts go to the main one."""
+    home = partition.at_home()
+    top = home.backend.root and work_tree_of(home.backend.root)
+    lasting = [os.path.realpath(tree) for tree in lasting_work_trees(top)] if top else []
+    if lasting and top not in lasting:
+        partition.reporter.warn(
+            "The main work tree lacks this notebook, so removing this work tree would delete the draft. "
+            "Have it reviewed before that."
+        )
+    return home.store
 
 
 def _run_name(partition: Partition) -> str | None:

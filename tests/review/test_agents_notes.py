@@ -1,5 +1,6 @@
 """An agent's note says so, and waits until a person has looked at it."""
 
+import asyncio
 import json
 from pathlib import Path
 
@@ -140,3 +141,39 @@ def test_rejecting_an_answer_opens_its_question_again(nb):
     answer = nb.acting_as(author="bob", agent="claude").answer(question.slug, "Port 1.")
     nb.review(answer.slug, reject=True)
     assert (slugs(nb.status().questions), slugs(nb.trash.list())) == ([question.slug], [answer.slug])
+
+
+def test_the_mcp_server_writes_as_its_host(loom):
+    mcp = pytest.importorskip("mcp")
+
+    async def agent_of_a_note(*options):
+        server = mcp.StdioServerParameters(command="loom", args=["mcp", *options], env=loom.environment())
+        async with mcp.stdio_client(server) as streams, mcp.ClientSession(*streams) as client:
+            await client.initialize()
+            result = await client.call_tool("write_note", {"title": "Tunnel", "body": LESSON})
+        return loom.json("read", result.structured_content["slug"])["agent"]
+
+    assert [asyncio.run(agent_of_a_note(*options)) for options in ([], ["--host", "codex"])] == [
+        "mcp",
+        "codex",
+    ]
+
+
+def test_a_rejected_note_that_a_teammate_used_comes_back_disputed(alice, agent, teammate):
+    agent.write("Tunnel", LESSON, slug="tunnel")
+    alice.sync()
+    carol = teammate()
+    carol.attribute(True, "tunnel")
+    carol.sync()
+    alice.review("tunnel", reject=True)
+    alice.sync()
+    assert [one.why for one in alice.status().disputed] == ["Disputed by alice: rejected in review"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_saving_a_note_as_windows_does_wants_no_review(alice, agent, encoding):
+    file = Path(alice.root, agent.write("Tunnel", "One.\n\nTwo.\n", slug="tunnel").path)
+    agent.update("tunnel", "Three.", append=True)
+    alice.review("tunnel", accept=True)
+    file.write_bytes(file.read_text().replace("\n", "\r\n").encode(encoding))
+    assert (alice.read("tunnel").agent, alice.status().unreviewed) == ("claude", [])

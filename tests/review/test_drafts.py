@@ -144,3 +144,14 @@ def test_a_misspelt_setting_is_refused(disk, root):
     configure(root, "review = true")
     with pytest.raises(InvalidInputError, match='"optional" or "required"'):
         disk.list()
+
+
+def test_a_draft_that_has_no_lasting_place_is_warned_of(project, tmp_path):
+    git(project, "worktree", "add", "-q", tmp_path / "linked")
+    warnings = []
+    only_there = Notebook.open(
+        tmp_path / "linked/notes", create=True, agent="claude", on_warning=warnings.append
+    )
+    configure(only_there.root, 'review = "required"')
+    assert only_there.write(TITLE, BODY).draft
+    assert "would delete the draft" in warnings[-1]

@@ -62,6 +62,7 @@ def review(
     from loom_cli.review.decisions import check_is_person
 
     notebook, out = session.open_notebook(), session.out
+    check_is_person(notebook.agent)
     if note is not None and (accept or reject):
         done = notebook.review(note, accept=accept, reject=reject)
         out.done(done, done.slug, _sentence(done))
@@ -73,7 +74,6 @@ def review(
             "There is no terminal to ask at. See what waits with `loom status`, "
             "then run `loom review NOTE --accept` or `loom review NOTE --reject`."
         )
-    check_is_person(notebook.agent)
     reasons = notebook.status().to_review()
     if note is not None:
         slug = notebook.read(note).slug
