@@ -299,8 +299,10 @@ class Partition:
         if changes.removed:
             self.vectors.forget(changes.removed)
 
-    def _take_back(self) -> None:
+    def _take_back(self, notes: Sequence[NoteFile]) -> None:
         """A private note may have been used before it was ignored, or under a slug that is not."""
+        # The index forgets the old text, while an agent may still repeat its words as it does a prompt's.
+        self.prompts.add(" ".join(f"{note.title} {note.body}" for note in notes))
         with suppress(GitError):
             self.gate().take_back()
 

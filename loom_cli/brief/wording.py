@@ -69,10 +69,10 @@ def head(note: ListedNote, surface: Surface) -> str:
 def _what_changed(note: ListedNote, surface: Surface) -> list[str]:
     if not note.stale:
         return []
-    diff = surface.command(Command("diff"))
+    diff, code = surface.command(Command("diff")), "--code"
     is_plain = note.slug.isprintable() and len(note.slug) <= _LONG_SLUG and "`" not in note.slug
-    way = f"{diff} {shlex.quote(note.slug) if is_plain else 'SLUG'} --code" if diff else "git log -p FILE"
-    return [f"What changed: `{way}`"]
+    way = f"{diff} {shlex.quote(note.slug) if is_plain else 'SLUG'} {code}" if diff else None
+    return [f"What changed: `{way}`" if way else "`git log -p` on that file shows what changed."]
 
 
 def line(note: ListedNote, text: str = "") -> str:

@@ -25,7 +25,7 @@ from loom_cli.git.staging import Staging
 from loom_cli.git.tree_merge import LeftToGitError, TreeMerge
 from loom_cli.git.trees import Objects, changed_paths
 from loom_cli.hints import Command, Option, hint
-from loom_cli.notes import feed, git_state
+from loom_cli.notes import feed, git_state, privacy
 from loom_cli.partition import Partition
 from loom_cli.results import Result
 from loom_cli.workspace import config, dot_loom, locks, paths
@@ -120,10 +120,13 @@ class Sync:
         """Changes nothing, and so goes by what was last fetched. It refuses what a sync would not commit."""
         branch = self._checked_out()
         remote, staging = remote_of(self._git, branch), self._changes()
-        plan = SyncPlan(branch, remote.name if remote else None, files=sorted(staging.changed))
-        self._check(staging, staging.changed_inside)
+        withheld = privacy.traces_of_private_notes(self._disk, staging.changed_inside)
+        files = sorted(set(staging.changed_inside) - withheld)
+        plan = SyncPlan(branch, remote.name if remote else None)
+        plan.files = [self._repo_paths.prefix + path for path in files]
+        self._check(staging, files)
         self._warn_of_left_out(staging.left_out)
-        if staging.changed:
+        if files:
             plan.message = self._message or self._root.config.sync_message or self._subject(staging)
         head = self._git.optional("rev-parse", "-q", "--verify", "HEAD")
         if remote and head and not pull:
@@ -146,7 +149,10 @@ class Sync:
         return plan
 
     def _subject(self, staging: Staging) -> str:
-        notes = filter(self._repo_paths.is_note, staging.changed)
+        notes = list(filter(self._repo_paths.is_note, staging.changed))
+        if any(one.backend.kind(dot_loom.REDACTIONS) for one in self._root.storage.all_partitions()):
+            # A note may have left its slug because that held the secret.
+            notes = [path for path in notes if os.path.exists(os.path.join(self._git.folder, path))]
         return messages.naming(sorted(map(self._repo_paths.slug, notes)))
 
     def _pull(self, remote: Remote, will_push: bool) -> dict[RemoteBranch, str | None] | None:

@@ -16,6 +16,7 @@ from loom_cli.errors import GitError, InvalidInputError, LoomError
 from loom_cli.notes.drafts import is_draft
 from loom_cli.notes.history import History, parse_revision
 from loom_cli.notes.layout import Layout, file_of, slug_at, slug_of_history
+from loom_cli.notes.model import NoteFile
 from loom_cli.notes.moves import Moves, parse_move
 from loom_cli.workspace import dot_loom, paths
 from loom_cli.workspace.backend import Backend
@@ -117,6 +118,7 @@ def traces_of_private_notes(backend: Backend, files: Iterable[str]) -> set[str]:
     """The revisions and move records among these files that would reveal a private note."""
     about: dict[str, list[str]] = {}
     moves_in = cache(lambda partition: Moves(backend.partition(partition)))
+    private_by_id = cache(lambda partition: _private_files_by_id(backend, partition))
     for path in files:
         partition, inside = paths.split_partition(path)
         with suppress(LoomError):
@@ -133,8 +135,22 @@ def traces_of_private_notes(backend: Backend, files: Iterable[str]) -> set[str]:
                 paths.in_history(inside) and (revision := parse_revision(inside)) and not revision.is_private
             ):
                 about[path] = [file_of(backend, slug_of_history(paths.split(path)[0]))]
+                if backend.kind(about[path][0]) is None:  # Only its id shows where a note was moved by hand.
+                    about[path] += private_by_id(partition).get(_id_in(backend, path) or "", [])
     private = private_files(backend, (file for notes in about.values() for file in notes))
     return {path for path, notes in about.items() if not private.isdisjoint(notes)}
+
+
+def _id_in(backend: Backend, path: str) -> str | None:
+    with suppress(LoomError):
+        return NoteFile(path, backend.read(path, limits.NOTE_BYTES)).id
+    return None
+
+
+def _private_files_by_id(backend: Backend, partition: str) -> dict[str, list[str]]:
+    slugs = private_notes(backend.partition(partition), Layout(()))
+    files = (file_of(backend, paths.join(partition, slug)) for slug in slugs)
+    return {note_id: [path] for path in files if (note_id := _id_in(backend, path))}
 
 
 def withhold_traces(backend: Backend, files: Iterable[str]) -> list[str]:

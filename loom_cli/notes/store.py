@@ -107,9 +107,9 @@ class NoteStore:
         ignore: Sequence[str],
         guard: Guard,
         followers: Sequence[feed.Follower] = (),
-        on_private: Callable[[], None] | None = None,
+        on_private: Callable[[Sequence[NoteFile]], None] | None = None,
     ) -> None:
-        """`on_private` is called, under the lock, after a private note is changed or moved."""
+        """`on_private` gets private notes as they were, under the lock, after they are changed or deleted."""
         self._on_private = on_private
         self.backend = backend
         self.guard = guard
@@ -366,7 +366,7 @@ class NoteStore:
         if len(files) > 1 and not is_private:
             after_generating(self.backend)
         if is_private and not is_mending and self._on_private:
-            self._on_private()
+            self._on_private([note])
         if (after.body, after.title) != (note.body, note.title):
             self._feed.record(written=[note.slug])
         self.warn_of(exposed, note.slug)
@@ -417,7 +417,7 @@ class NoteStore:
         if not is_private:
             after_generating(self.backend)
         elif self._on_private:
-            self._on_private()
+            self._on_private([note])
         self._feed.record(written=[slug], removed=[note.slug])
 
     def delete(
@@ -433,6 +433,7 @@ class NoteStore:
         from loom_cli.notes.trash import NOTE, TrashItem
 
         files = {slug: self.file_of(slug) for slug in revisions_by_slug}
+        private = self._private_among(files)
         trashed, items = self.trash.expect(
             [TrashItem(NOTE, files[slug], revisions_by_slug[slug]) for slug in files]
         )
@@ -444,7 +445,19 @@ class NoteStore:
                 self._trash_unchanged(places, etags)
         gone = [slug for slug in revisions_by_slug if not self.exists(slug)]
         self._feed.record(removed=gone)
+        if private and self._on_private:
+            self._on_private(private)
         return gone
+
+    def _private_among(self, files: Mapping[str, str]) -> list[NoteFile]:
+        """`files` holds each note's path by its slug. One that cannot be read is left out."""
+        from loom_cli.notes.privacy import private_files
+
+        private, notes = private_files(self.backend, files.values()), []
+        for slug in (slug for slug, path in files.items() if path in private):
+            with suppress(LoomError):
+                notes.append(self.load(slug))
+        return notes
 
     def _trash_unchanged(self, places: Mapping[str, str], etags: Mapping[str, str]) -> None:
         files = {slug: self.file_of(slug) for slug in places if self.exists(slug)}

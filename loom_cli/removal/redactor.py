@@ -115,12 +115,24 @@ class Redactor:
             self._result.warnings.append(f"The note's slug held it too, and is now '{slug}'.")
             self._files = None
 
+    def _follow_rename(self) -> None:
+        """A plain git merge leaves the other side's revisions under the slug that held the secret."""
+        history, slug = self._store.history, self._result.slug
+        for old in (one for one in self._job.renamed if slug and not self._store.exists(one)):
+            own = [one.path for one in history.files(old) if history.load(old, one).id == self._job.note_id]
+            places = history.places_at(slug or old, own, as_private=False)
+            history.make_room_for(places)
+            self._backend.rename({path: place for place, path in places.items()})
+            history.remove_empty({paths.split(path)[0] for path in own})
+            self._result.changed += places
+
     def run(self) -> Redaction:
         for state in self._job.earlier:
             self._learn(state, self._scrubber)
         self._learn_own_states()
         with self._partition.others_locked_out():
             self._rename()
+            self._follow_rename()
         for secret in self._job.secrets:
             self._partition.prompts.forget(secret)
         # The second pass rechecks the files that the first changed, so that the locked pass can skip them.

@@ -269,3 +269,22 @@ def test_an_export_keeps_what_was_learned_and_a_lost_twin_leaves_the_shared_part
     assert (copy.read("hush-first").cited_count, len(copy.versions("hush")), copy.stats().runs) == (1, 1, 1)
     shutil.rmtree(Path(nb.root, ".loom/local/private"))
     assert (nb.read("hush").cited_count, nb.read("pool").cited_count, nb.stats().runs) == (0, 1, 1)
+
+
+def test_a_note_that_is_moved_out_of_gits_sight_by_hand_takes_its_revisions(nb):
+    ignore(nb)
+    nb.update(write_private(nb, "deal").slug, "More.", append=True)
+    Path(nb.root, "deal.md").rename(Path(nb.root, "hush.md"))
+    assert not any("deal" in path for path in nb.sync(dry_run=True).files)
+    nb.sync()
+    assert in_commits(nb, *PRIVATE_WORDS) == []
+
+
+@pytest.mark.parametrize("change", [lambda nb: nb.rm("hush"), lambda nb: nb.update("hush", "", title="Gone")])
+def test_a_private_notes_words_stay_private_once_it_has_lost_them(nb, publish, change):
+    ignore(nb)
+    write_private(nb)
+    change(nb)
+    nb.mark("pool", "wrong", why="Not since the Initech deal.")
+    publish(nb)
+    assert in_commits(nb, *PRIVATE_WORDS) == []

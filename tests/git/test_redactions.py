@@ -278,3 +278,18 @@ def test_the_record_tells_only_the_place_and_only_if_git_has_the_secret(pair):
 )
 def test_what_a_mask_stands_for(old, new, found):
     assert masked_in(old, new) == found
+
+
+def test_a_slug_that_held_it_is_in_no_new_message_and_follows_a_plain_merge(pair):
+    a, b = pair
+    # git follows a rename only if most of the file stays the same.
+    slug = leak(pair, "".join(f"Step {number} of the login.\n" for number in range(60)), f"Key {TEXT}", None)
+    b.update(slug, "More.\n", append=True)
+    commit(b)
+    a.redact(slug, text=TEXT)
+    a.sync()
+    assert "zebra" not in git(top(a), "log", "-1", "--format=%B")
+    git(top(b), "pull", "--no-rebase", "--no-edit")
+    converge(b, a)
+    assert left_in(a, TEXT, "zebra") == left_in(b, TEXT, "zebra") == {}
+    assert "zebra" not in git(top(a), "ls-files")

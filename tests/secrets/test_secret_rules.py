@@ -66,6 +66,7 @@ def test_a_token_is_found_whole_wherever_it_stands(kind, around):
         ("aws_secret_access_key = {}", noise(38) + "/+"),
         ('{{"SecretAccessKey": "{}"}}', noise(40)),
         ("postgres://app:{}@db/app", noise(9) + "/" + noise(10)),
+        ("postgres://u:{}@db/app", noise(9) + "/" + noise(10)),
         ("s3://id:{}@bucket/key", "/" + noise(9) + "+/" + noise(28)),
         ("It is {}.", f"{noise(3)}8Q~{noise(20)}.{noise(13)}"),
         ("Log in with {}", f"{noise(14)}.atlasv1.{noise(67)}"),
