@@ -135,10 +135,10 @@ class Notebook:
     def _actor(self, force: bool = False) -> Actor:
         return Actor(self.author, force, self.agent)
 
-    def _as_writer(self) -> Author:
+    def _as_writer(self, holder: Partition | None = None) -> Author:
         from loom_cli.review.writing import new_notes_author
 
-        return new_notes_author(self._partition, self._actor())
+        return new_notes_author(holder or self._partition, self._actor())
 
     def _as_author(self, force: bool = False) -> Author:
         from loom_cli.notes.changes import Author
@@ -304,7 +304,9 @@ class Notebook:
         self, question: str, body: str, *, title: str | None = None, tags: OneOrMore | None = None
     ) -> Note:
         """Answer anyone's question with a new finding, which is returned."""
-        return self._log_written(self._as_writer().answer(self._find(question), body, title, tags)).to_note()
+        holder, slug = self._partition.holder_of(question)
+        answer = self._as_writer(holder).answer(holder.find_own(slug), body, title, tags)
+        return self._log_written(answer).to_note()
 
     def questions(self, *, all: bool = False, **filters: Unpack[loom_cli.Filters]) -> Listing[ListedNote]:
         """The open questions, or all of them."""
@@ -410,7 +412,7 @@ class Notebook:
         """Say that anyone's note is helpful, wrong or current. `query` is the search that this is about."""
         from loom_cli.runs.marks import mark_note
 
-        marked = mark_note(self._partition, self.author, note, verdict, why, query)
+        marked = mark_note(self._partition, self._actor(), note, verdict, why, query)
         return self._partition.with_counts(marked, marked.to_note())
 
     @overload
@@ -491,7 +493,7 @@ class Notebook:
         """What was deleted in the last 30 days: list, restore, empty."""
         from loom_cli.removal.trash_bin import TrashBin
 
-        return TrashBin(self._partition)
+        return TrashBin(self._partition, self.agent)
 
     @property
     def sources(self) -> loom_cli.SourceList:
@@ -647,7 +649,8 @@ class Notebook:
 
     def rm(self, note: str, *, force: bool = False) -> Note:
         """Move a note of your own to the trash, with its history. It is returned as it was."""
-        store, slug = self._partition.store, self._find(note)
+        holder, slug = self._partition.holder_of(note)
+        store, slug = holder.store, holder.find_own(slug)
         with store.writing():
             found = store.load(slug)
             Actor(self.author, force).check(found)

@@ -41,7 +41,7 @@ def _current_marks(marks: Sequence[Mark]) -> tuple[list[Mark], list[Mark]]:
     it names. Only the correcting note itself shows whether a correction still stands.
     """
     helpful: dict[tuple[str | None, ...], Mark] = {}
-    latest: dict[str, Mark] = {}
+    latest: dict[tuple[str, bool], Mark] = {}
     taken_back_by: set[str] = set()
     mendings: dict[str | None, list[Mark]] = {}
     settled = {dispute for mark in marks for dispute in mark.settles}
@@ -49,8 +49,9 @@ def _current_marks(marks: Sequence[Mark]) -> tuple[list[Mark], list[Mark]]:
         if mark.kind == MENDED:
             mendings.setdefault(mark.mended_from, []).append(mark)
             continue
-        if not mark.correction:
-            latest.setdefault(mark.by, mark)
+        # An agent has its user's name. The user's mark ends the agent's dispute, but not the other way round.
+        if not mark.correction and (mark.by, False) not in latest:
+            latest.setdefault((mark.by, bool(mark.agent)), mark)
         if mark.kind == WRONG:
             taken_back_by.add(mark.by)
         elif mark.kind == HELPFUL and mark.by not in taken_back_by:

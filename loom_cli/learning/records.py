@@ -151,6 +151,8 @@ class Mark(NamedTuple):
     #: For `current`, if a person's review gave it: the note's `review_key`, and the disputes that it ends.
     reviewed: str | None = None
     settles: Sequence[str] = ()
+    #: The host, if an agent gave it under the name `by`.
+    agent: str | None = None
 
     @property
     def is_use(self) -> bool:

@@ -10,7 +10,7 @@ from loom_cli.links.repair_journal import Mending
 from loom_cli.links.repairs import Known, mend, plan_mending
 from loom_cli.notes import feed
 from loom_cli.notes.counts import note_keys
-from loom_cli.notes.drafts import is_draft
+from loom_cli.notes.drafts import check_may_move
 from loom_cli.notes.layout import SUFFIX, suffix_of
 from loom_cli.notes.links import find_links
 from loom_cli.notes.ownership import Actor
@@ -51,10 +51,7 @@ def move_note(partition: Partition, actor: Actor, old: str, wanted: str) -> Move
         finish_mending(partition, result)
         return result
     actor.check(store.load(old))
-    if actor.agent and is_draft(old) and not is_draft(new):
-        raise OwnershipError(
-            f"'{old}' is a draft, which only a person's review shares. Leave it where it is."
-        )
+    check_may_move(actor.agent, old, new)
     exposed = store.guard.check({"the slug": new}, old)
     with feed.batch(), store.backend.lock(MOVING):
         finish_mending(partition)

@@ -157,7 +157,7 @@ class Author:
         """
         with self._store.writing():
             note = self._store.load(slug)
-            is_unsettled = note.conflict and not note.conflict.is_quoted and OWN_END in note.file.text
+            is_unsettled = note.has_conflict and OWN_END in note.file.text
             author = Author(self._store, self._actor._replace(force=True)) if is_unsettled else self
             author._actor.check(note)
             old = self._store.history.pick(note, version)
@@ -165,6 +165,8 @@ class Author:
                 return self._store.save(note, old, keep_revision=True)
             update = Update(body=old.body, title=old.title, tags=old.tags, set=restorable(old, note))
             restored = author.update(slug, update)
+            if not self._actor.agent:
+                restored = self._with_review_state_of(old, restored)
         then, kept = old.properties, restored.properties
         differing = [f"`{key}`" for key in then | kept if then.get(key) != kept.get(key)]
         if differing:
@@ -173,6 +175,16 @@ class Author:
                 + hint(" Change them with {}.", Command("update"))
             )
         return restored
+
+    def _with_review_state_of(self, old: NoteFile, restored: NoteFile) -> NoteFile:
+        """An agent's change that is wholly undone wants no review. A restore leaves some keys as they are."""
+        then, kept, key = old.header, restored.header, "agent_changed_at"
+        is_undone = all(then.get(one) == kept.get(one) for one in ("kind", "namespace", "pinned"))
+        if not is_undone or then.text(key) == kept.text(key):
+            return restored
+        saved = self._store.save(restored, restored.changed({key: then.text(key)}))
+        saved.was_revised = restored.was_revised
+        return saved
 
     def set_archived(self, slug: str, archived: bool) -> NoteFile:
         with self._owned(slug) as note:

@@ -168,6 +168,11 @@ class Document:
 
         return find_conflict(self.file.text, self.conflict_label, self.body_start)
 
+    @property
+    def has_conflict(self) -> bool:
+        """Whether it holds conflict markers that are not an example."""
+        return self.conflict is not None and not self.conflict.is_quoted
+
     @cached_property
     def problems(self) -> list[Problem]:
         faults = [fault._replace(offset=fault.offset + self.header_start) for fault in self.header.faults]

@@ -5,6 +5,7 @@ They lie in one folder that ignores itself. So they are private notes, and no ru
 
 from __future__ import annotations
 
+from loom_cli.errors import OwnershipError
 from loom_cli.workspace import paths
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.user_folders import DRAFTS
@@ -25,6 +26,14 @@ def as_draft(slug: str) -> str:
 def as_accepted(slug: str) -> str:
     """The slug that a draft gets once it is accepted. Any other slug stays."""
     return slug[len(DRAFTS) + 1 :] if is_draft(slug) else slug
+
+
+def check_may_move(agent: str | None, old: str, new: str) -> None:
+    """Refuse to let an agent take a draft out of the drafts. For slugs or paths."""
+    if agent and is_draft(old) and not is_draft(new):
+        raise OwnershipError(
+            f"'{old}' is a draft, which only a person's review shares. Leave it where it is."
+        )
 
 
 def keep_from_git(backend: Backend, path: str) -> None:

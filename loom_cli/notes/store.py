@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -26,6 +27,7 @@ from loom_cli.secrets.guard import Guard
 from loom_cli.secrets.rules import masked
 from loom_cli.workspace import dot_loom, paths
 from loom_cli.workspace.backend import Backend, Kind
+from loom_cli.workspace.discovery import home_of
 from loom_cli.workspace.disk import DiskBackend
 from loom_cli.workspace.generated import after_generating
 from loom_cli.workspace.text import TextFile, clean_text, is_binary
@@ -225,6 +227,11 @@ class NoteStore:
 
     def check_own(self, note: NoteFile) -> None:
         """Refuse to change a source's note."""
+        if note.source and drafts.is_draft(note.slug):
+            home = shlex.quote(home_of(self.backend.root or ""))
+            raise OwnershipError(
+                f"'{note.slug}' is a draft in the main work tree. To change it, use --root {home}"
+            )
         if note.source:
             path = os.path.normpath(os.path.join(self.backend.root or "", note.path))
             personal = hint(" Give {} to change it.", Option("personal")) if note.source == PERSONAL else ""

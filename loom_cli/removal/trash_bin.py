@@ -11,6 +11,7 @@ from loom_cli.hints import Command, Option, hint
 from loom_cli.index.catalogue import slugs_by_key
 from loom_cli.memory.entry import key_and_scope
 from loom_cli.notes.counts import note_key
+from loom_cli.notes.drafts import as_draft, check_may_move, is_draft
 from loom_cli.notes.history import parse_revision
 from loom_cli.notes.labels import label_key
 from loom_cli.notes.layout import short_slug, slug_at, slug_of, suffix_of
@@ -52,7 +53,8 @@ class Emptied(Result):
 class TrashBin:
     """What `prune`, `files.rm` and a memory's `delete` took in the last 30 days."""
 
-    def __init__(self, partition: Partition) -> None:
+    def __init__(self, partition: Partition, agent: str | None = None) -> None:
+        self._agent = agent
         self._partition = partition
         self._store = partition.store
         self._backend = partition.backend
@@ -75,8 +77,16 @@ class TrashBin:
 
         `to` is another slug or path, for when the original is taken. `scope` chooses between memories.
         """
+        note = as_draft(note) if is_draft(clean_text(note, "name")) else note
         # Do the slow work before taking the lock: reading titles, and building the index if there is none.
-        item, old = self.named(note, scope)[0]
+        try:
+            item, old = self.named(note, scope)[0]
+        except NotFoundError:
+            home = self._partition.at_home()  # A linked work tree's drafts are deleted there.
+            at_home = TrashBin(home, self._agent)
+            if home is self._partition or not is_draft(at_home.named(note, scope)[0][0].path):
+                raise
+            return at_home.restore(note, to=to, scope=scope)
         self._live_slugs([old] if old else [])
         with self._store.writing():
             item, old = self._still_there([item], note, scope)[0]
@@ -175,6 +185,7 @@ class TrashBin:
             item.path if to is None else self._store.real_slug(clean_text(to, "slug")) + suffix_of(item.path)
         )
         slug = slug_at(self._backend, path)
+        check_may_move(self._agent, slug_of(item.path), slug)
         self._check_free(path, slug)
         self._trash.note_restoring(note_key(note.id if note else None, slug))
         self._store.bring_back(slug, {item.place: path}, self._revisions(item, slug))
@@ -211,6 +222,7 @@ class TrashBin:
                 + hint(" Remove that one with {}, and restore this by its id: ", Command("memory delete"))
                 + _id(item)
             )
+        check_may_move(self._agent, item.path, path)
         self._check_free(path, path)
         self._backend.rename({item.place: path})
         return path

@@ -15,6 +15,7 @@ from loom_cli.notes.counts import note_keys
 from loom_cli.notes.diff import Diff, diff_note, diff_of_lines
 from loom_cli.notes.model import NoteFile
 from loom_cli.partition import Partition
+from loom_cli.review.corrections import still_to_correct
 from loom_cli.workspace.gitcmd import for_looking_back
 
 _COMMITS_SEARCHED = 50
@@ -23,12 +24,9 @@ _COMMITS_SEARCHED = 50
 def diffs_for_review(partition: Partition, name: str) -> list[Diff]:
     note, store = partition.load(name), partition.store
     diffs = []
-    corrected = note.header.text("corrects")
-    if slug := corrected and store.present_slug(corrected):
-        old = store.load(slug)
-        diffs += (
-            [] if old.is_archived else [diff_of_lines(note.slug, slug, _lines(old), note.slug, _lines(note))]
-        )
+    old = still_to_correct(store, note.header.text("corrects"), note.slug)
+    if old:
+        diffs.append(diff_of_lines(note.slug, old.slug, _lines(old), note.slug, _lines(note)))
     if note.review_key not in (None, "new") and not note.source:
         diffs += _since_accepted(partition, note)
     return [one for one in diffs + _code_diffs(partition, note) if one.diff or one.warnings]

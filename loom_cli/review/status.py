@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import field
 
+from loom_cli.errors import LoomError
 from loom_cli.index.catalogue import Reviewable, reviewable_notes, tied_notes
 from loom_cli.index.filters import Condition
 from loom_cli.notes.about import About
 from loom_cli.notes.drafts import is_draft
+from loom_cli.notes.layout import slug_of
 from loom_cli.notes.model import ListedNote
 from loom_cli.partition import Partition
 from loom_cli.results import Result, Skipped
+from loom_cli.review.corrections import still_to_correct
 from loom_cli.review.unshared import unshared_notes
 from loom_cli.search.corpus import Corpus
 from loom_cli.search.listing import list_notes
@@ -79,7 +83,7 @@ def gather_status(partition: Partition) -> Status:
             for note in list_notes(corpus, Condition({"kind": "question", "where": "answered!=true"}), None)
             if not note.answered
         ],
-        unshared=[Concern(*one, "loom sync") for one in unshared],
+        unshared=_unshared(corpus, unshared),
         unshared_files=other_files,
         skipped=corpus.skipped,
     )
@@ -93,9 +97,19 @@ def _waiting(corpus: Corpus) -> list[Reviewable]:
 
 
 def _still_to_correct(corpus: Corpus, correction: Reviewable) -> str | None:
-    """None once the old note is gone, or its author has archived or superseded it."""
-    slug = corpus.store.present_slug(correction.corrects or "")
-    return None if slug is None or corpus.store.load(slug).is_archived else slug
+    old = still_to_correct(corpus.store, correction.corrects, correction.slug)
+    return old.slug if old else None
+
+
+def _unshared(corpus: Corpus, notes: list[tuple[str, str, str]]) -> list[Concern]:
+    """`sync` refuses a note with conflict markers. The index has those among its skipped files."""
+    faulty = {slug_of(one.path) for one in corpus.skipped}
+    concerns = [Concern(*one, "loom sync") for one in notes]
+    for one in concerns:
+        with suppress(LoomError):
+            if one.slug in faulty and corpus.store.load(one.slug).has_conflict:
+                one.why, one.command = f"{one.why} It has conflict markers.", "loom doctor"
+    return concerns
 
 
 def _origin(note: Reviewable) -> str:

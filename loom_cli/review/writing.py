@@ -12,6 +12,7 @@ from loom_cli.notes.model import NoteFile
 from loom_cli.notes.ownership import Actor
 from loom_cli.notes.store import NoteStore
 from loom_cli.partition import Partition
+from loom_cli.review.corrections import still_to_correct
 from loom_cli.runs.current import current_run
 from loom_cli.workspace.work_tree import lasting_work_trees, work_tree_of
 
@@ -53,8 +54,10 @@ def correcting(partition: Partition, name: str | None, write: Callable[[str | No
 
     note = partition.load(name)
     if note.is_archived:
-        successor = note.header.text("superseded_by")
-        advice = f"Correct '{successor}', which supersedes it." if successor else "Write a note of its own."
+        successor = still_to_correct(partition.store, note.slug)
+        advice = (
+            f"Correct '{successor.slug}', which supersedes it." if successor else "Write a note of its own."
+        )
         raise InvalidInputError(f"'{note.slug}' is archived. {advice}")
     correction = write(note.slug)
     mark_corrected(partition, correction.author or "", note, correction)

@@ -20,6 +20,7 @@ from loom_cli.notes.counts import note_keys
 from loom_cli.notes.document import Document
 from loom_cli.notes.labels import clean_label
 from loom_cli.notes.model import NoteFile
+from loom_cli.notes.ownership import Actor
 from loom_cli.notes.store import new_id, now
 from loom_cli.partition import Partition
 from loom_cli.runs.current import current_run, log_use, query_that_showed, seen, slugs_found
@@ -28,7 +29,7 @@ from loom_cli.workspace.text import clean_text
 
 
 def mark_note(
-    partition: Partition, author: str, name: str, kind: str, why: str | None, query: str | None
+    partition: Partition, actor: Actor, name: str, kind: str, why: str | None, query: str | None
 ) -> NoteFile:
     said = clean_text(kind, "verdict").strip().lower()
     if said not in MARK_KINDS:
@@ -43,7 +44,7 @@ def mark_note(
         # Under the lock, so that no prune comes between finding the note and marking it.
         note = partition.load(slug)
         query = query or query_that_showed(partition, seen(note))
-        mark = _new_mark(partition, author, note, said)
+        mark = _new_mark(partition, actor.name, note, said)._replace(agent=actor.agent)
         mark = mark._replace(why=why, query=query if partition.config.record_queries else None)
         shared = partition.gate().publish(mark, slugs_found(partition))
         if isinstance(shared, Mark) and shared.why != why:

@@ -177,3 +177,30 @@ def test_saving_a_note_as_windows_does_wants_no_review(alice, agent, encoding):
     alice.review("tunnel", accept=True)
     file.write_bytes(file.read_text().replace("\n", "\r\n").encode(encoding))
     assert (alice.read("tunnel").agent, alice.status().unreviewed) == ("claude", [])
+
+
+@pytest.mark.parametrize("written_by", ["claude", None])
+def test_a_person_who_undoes_an_agents_change_is_not_asked_about_it(nb, written_by):
+    agent = nb.acting_as(agent="claude")
+    nb.acting_as(agent=written_by).write("Tunnel", "One.", slug="tunnel")
+    nb.review("tunnel", accept=True)
+    agent.update("tunnel", "Two.")
+    agent.update("tunnel", "Three.")
+    for who, version, waiting in [(nb, 2, ["tunnel"]), (agent, 1, ["tunnel"]), (nb, 1, [])]:
+        who.restore("tunnel", version)
+        assert slugs(nb.status().unreviewed) == waiting
+    agent.pin("tunnel")
+    nb.restore("tunnel", 1)
+    assert slugs(nb.status().unreviewed) == ["tunnel"]
+
+
+@pytest.mark.parametrize("verdicts", [["current"], ["helpful"], ["wrong", "current"]])
+def test_an_agents_marks_leave_its_users_dispute_open(alice, agent, teammate, verdicts):
+    alice.write("Tunnel", LESSON, slug="tunnel")
+    alice.mark("tunnel", "wrong", why="port")
+    for verdict in verdicts:
+        agent.mark("tunnel", verdict)
+    alice.sync()
+    assert [len(nb.read("tunnel").disputes) for nb in (alice, teammate())] == [1, 1]
+    agent.mark("tunnel", "wrong")
+    assert alice.mark("tunnel", "current").disputes == []

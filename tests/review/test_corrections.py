@@ -97,3 +97,36 @@ def test_nothing_shared_names_a_private_note(project, alice):
         alice.write("Retries", "Six tries.", corrects="private/zebra")
     git(project, "add", "-A")
     assert "zebra" not in git(project, "diff", "--cached")
+
+
+def correct_twice(bob):
+    for slug in ("five", "six"):
+        bob.write("Retries", f"{slug} tries.", slug=slug, corrects="retries")
+
+
+def test_a_second_correction_corrects_the_accepted_one(nb, bob):
+    correct_twice(bob)
+    nb.review("five", accept=True)
+    assert (nb.status().to_review(), corrections_of(nb, "five")) == ({"six": ["Corrects five."]}, ["six"])
+    assert "-five tries.\n+six tries." in nb.review_diffs("six")[0].diff
+    assert nb.review("six", accept=True).superseded == "five"
+    nb.review("five", accept=True)
+    assert (slugs(nb.list()), nb.status().to_review()) == (["six"], {})
+
+
+@pytest.mark.parametrize(("first", "left"), [("five", "six"), ("six", "five")])
+def test_rejecting_an_accepted_correction_brings_back_what_it_replaced(nb, bob, first, left):
+    correct_twice(bob)
+    nb.review("five", accept=True)
+    nb.review("six", accept=True)
+    nb.review(first, reject=True)
+    assert (slugs(nb.list()), nb.read("retries").superseded_by) == ([left], left)
+    nb.review(left, reject=True)
+    assert (slugs(nb.list()), nb.status().to_review()) == (["retries"], {})
+
+
+def test_a_successor_that_is_gone_is_not_advised(nb, bob):
+    nb.review(bob.write("Retries", "Five.", slug="five", corrects="retries").slug, accept=True)
+    bob.rm("five")
+    with pytest.raises(InvalidInputError, match="a note of its own"):
+        bob.write("Retries", "Six tries.", corrects="retries")

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import pytest
-from support import git, slugs
+from support import Loom, git, slugs
 
-from loom_cli import ConflictError, InvalidInputError, Notebook, OwnershipError
+from loom_cli import ConflictError, InvalidInputError, Notebook, OwnershipError, PathAccessError
 
 TITLE, BODY = "Quokka tunnel", "The wombat gateway drops idle connections."
 
@@ -155,3 +155,41 @@ def test_a_draft_that_has_no_lasting_place_is_warned_of(project, tmp_path):
     configure(only_there.root, 'review = "required"')
     assert only_there.write(TITLE, BODY).draft
     assert "would delete the draft" in warnings[-1]
+
+
+@pytest.mark.parametrize("remove", [lambda nb: nb.rm("two"), lambda nb: nb.files.rm("agent-drafts/two.md")])
+def test_an_agent_cannot_share_its_draft_through_the_trash(agent, remove):
+    agent.write(TITLE, BODY, slug="two")
+    remove(agent)
+    for target in ("two", "two.md", "agent-drafts/../two"):
+        with pytest.raises((OwnershipError, PathAccessError)):
+            agent.trash.restore("agent-drafts/two.md", to=target)
+    agent.trash.restore("agent-drafts/two.md")
+    assert agent.read("two").draft
+
+
+def test_git_gets_nothing_of_a_drafts_earlier_title(project, alice, agent):
+    draft, chosen = agent.write(TITLE, BODY), agent.write("Ports", slug="ports")
+    for one in (draft, chosen):
+        alice.update(one.slug, title="Idle connections")
+    accepted = [alice.review(one.slug, accept=True).slug for one in (draft, chosen)]
+    assert accepted == [f"idle-connections-{draft.slug[-6:]}", "ports"]
+    assert alice.read(draft.slug).slug == accepted[0]
+    assert "quokka" not in all_in_git(project)
+
+
+def test_the_advice_on_a_draft_works_in_a_linked_work_tree(project, alice, tmp_path):
+    git(project, "worktree", "add", "-q", tmp_path / "linked")
+    loom = Loom(tmp_path / "linked" / "notebook")
+    there = Notebook.open(tmp_path / "linked" / "notebook", author="alice", agent="claude")
+    draft, question = there.write(TITLE, BODY, slug="x"), there.ask("Which gateway?")
+    there.rm(draft.slug)
+    there.trash.restore("agent-drafts:x")
+    loom("review", draft.slug, "--reject")
+    loom("trash", "restore", draft.slug)
+    assert there.answer(question.slug, "That one.").draft
+    assert loom.json("answer", question.slug, "--body", "This one.")["draft"]
+    assert f"--root {alice.root}" in loom("pin", draft.slug, status=4).stderr.decode()
+    assert f"`loom sync --root {alice.root}`" in loom("review", draft.slug, "--accept").stderr.decode()
+    loom("sync", "--root", alice.root)
+    assert "notebook/x.md" in git(project, "ls-files")

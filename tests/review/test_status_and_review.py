@@ -2,10 +2,13 @@
 
 import sys
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 from support import Loom, git, slugs
+
+from loom_cli import ConflictError
 
 LESSON = "The staging database refuses connections until the tunnel on port 6432 has been opened by hand."
 PROMPT = "[q]uit: "
@@ -142,3 +145,23 @@ def test_status_is_short(loom, agent):
     assert len(lines) <= 12
     assert max(map(len, lines)) <= 80
     assert "By agents, not reviewed (30)  next: loom review" in lines
+
+
+def test_conflict_markers_are_neither_accepted_nor_sent_to_sync(loom, alice, agent):
+    markers = "<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs\n"
+    agent.write("Example", f"```\n{markers}```\n", slug="example")
+    file = Path(alice.root, agent.write("Torn", "Text.\n", slug="torn").path)
+    file.write_text(file.read_text() + markers)
+    with pytest.raises(ConflictError, match="conflict markers"):
+        alice.review("torn", accept=True)
+    alice.review("example", accept=True)
+    assert [one.command for one in alice.status().unshared] == ["loom sync", "loom doctor"]
+    assert b"torn.md:" in loom("doctor", status=1).stdout
+
+
+@at_a_terminal
+def test_the_prompt_names_the_note(loom, agent):
+    agent.write("Tall " * 30, "A line.\n\n" * 60, slug="tall-one")
+    lines = press(loom.at_terminal("review", columns=80), "1 of 1", "q").finish().text.splitlines()
+    above = next(line for line, following in pairwise(lines) if PROMPT in following)
+    assert above.startswith("tall-one  Tall Tall")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from rich.cells import cell_len
 from rich.console import RenderableType
 from rich.rule import Rule
 from rich.text import Text
@@ -39,7 +40,9 @@ def status(found: Status) -> None:
             parts += [text_line(f"  and {len(concerns) - _NAMED:,} more", "quiet")] * (len(concerns) > _NAMED)
     amounts = {"note": len(found.unshared), "other file": found.unshared_files}
     if unshared := " and ".join(count(number, noun) for noun, number in amounts.items() if number):
-        parts.append(_heading(f"Not shared yet: {unshared}", "loom sync"))
+        blocked = [one for one in found.unshared if one.command != "loom sync"]
+        parts.append(_heading(f"Not shared yet: {unshared}", blocked[0].command if blocked else "loom sync"))
+        parts += [_row(one, False) for one in blocked[:_NAMED]]
     if found.skipped:
         parts.append(_heading(f"Cannot be read in full: {count(len(found.skipped), 'file')}", "loom doctor"))
     show(*parts or [text_line("Nothing wants your attention.", "quiet")])
@@ -84,6 +87,9 @@ def item(
     for reason in dict.fromkeys(reasons):
         console.print(text_line(reason, "yellow"))
     console.print(text_line(_effect_of_accepting(note), "quiet"))
+    name = text_line(note.slug, "slug") + text_line(f"  {note.title}", "bold")  # A long note scrolls away.
+    name.truncate(max(console.width, cell_len(note.slug) + 2), overflow="ellipsis")
+    console.print(name)
     keys = Text("[a]ccept  [e]dit  [r]eject to the trash  [s]kip  [q]uit: ")
     keys.highlight_regex(r"\[.\]", "bold")
     console.print(keys, end="")
