@@ -1,9 +1,12 @@
 #!/bin/sh
-# A CI job: lists the notes that a change has made stale, and fails if there are any.
+# Lists the notes that a change has made stale, and fails if there are any.
 #   stale-notes.sh origin/main
 # Notes that were stale before the change are left out. The clone needs the history back to that branch.
 set -eu
-base=$(git merge-base "$1" HEAD)
+if ! base=$(git merge-base "$1" HEAD 2>/dev/null); then
+    echo "This clone has no history that $1 and HEAD share. Fetch that branch, with --unshallow in CI." >&2
+    exit 2
+fi
 work=$(mktemp -d)
 trap 'git worktree remove --force "$work/base"; rm -rf "$work"' EXIT
 git worktree add --quiet --detach "$work/base" "$base"

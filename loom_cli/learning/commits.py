@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from itertools import takewhile
+from pathlib import Path
 from typing import NamedTuple
 
 from loom_cli.errors import GitError, InvalidInputError, LimitError, NotFoundError
@@ -18,6 +19,7 @@ _REFLOG = "log", "--walk-reflogs", "--date=unix", "--no-show-signature", "--form
 # How the reflog names the steps that make a commit. A pull or a switch only moves to an existing one.
 _MAKING = ("commit", "cherry-pick", "revert", "am")
 _MERGED = "Merge made by"
+_UNSHALLOW = "Run `git fetch --unshallow`, or have CI fetch the whole history (a depth of 0)."
 
 
 class Commits(NamedTuple):
@@ -113,14 +115,57 @@ def named_by(root: str | None, revision: str) -> Commits:
         )
         is_known |= done.returncode == 0
         listed = done.stdout.decode().split()
+        if listed and ".." in revision and _may_be_cut_wrongly(git, revision, set(listed)):
+            raise GitError(
+                f"This clone is too shallow to tell which commits '{revision}' holds. {_UNSHALLOW}"
+            )
         if len(listed) > MOST_COMMITS:
             raise LimitError(f"'{revision}' holds over {MOST_COMMITS:,} commits. Give a shorter range.")
         _describe(git, listed, found, without_syncs=False)
     if not is_known:
         if len(revision) not in (40, 64) or revision.strip("0123456789abcdef"):
-            raise NotFoundError(f"git knows no commit '{revision}' here. Fetch it, or give its whole hash.")
+            cure = "Fetch it, or give its whole hash."
+            if any(map(_shallow_commits, trees)):
+                cure = f"Fetch that branch or commit. The clone is also shallow. {_UNSHALLOW}"
+            raise NotFoundError(f"git knows no commit '{revision}' here. {cure}")
         found.hashes.append(revision)
     return found
+
+
+def _shallow_commits(git: Git) -> set[str]:
+    """The commits whose parents this clone has not fetched."""
+    listing = Path(git.text("rev-parse", "--path-format=absolute", "--git-path", "shallow"))
+    return set(listing.read_text().split()) if listing.is_file() else set()
+
+
+def _may_be_cut_wrongly(git: Git, revisions: str, listed: set[str]) -> bool:
+    """Whether a range could hold other commits than `listed` if the clone had the whole history."""
+    shallow = _shallow_commits(git)
+    if not shallow or shallow & listed:
+        return bool(shallow)
+    ends = git.text("rev-parse", revisions).split()
+    tips, excluded = [end for end in ends if end[0] != "^"], [end[1:] for end in ends if end[0] == "^"]
+    # The history that is missing behind an excluded commit may hold any listed one but its descendants.
+    return any(
+        not listed.issubset(git.text("rev-list", "--ancestry-path", f"^{cut}", *tips, "--").split())
+        for cut in shallow.intersection(git.text("rev-list", *excluded, "--").split())
+    )
+
+
+def are_all_syncs(root: str | None, hashes: list[str]) -> bool:
+    """Whether `sync` made every one of these commits. No run records such a commit as its own."""
+    syncs = set()
+    for git in _work_trees(root):
+        known = git.text(
+            "rev-list", "--no-walk", "--ignore-missing", "--stdin", stdin=_as_lines(hashes)
+        ).split()
+        authored = _authored(git, known) if known else {}
+        syncs |= {commit for commit, (_, subject) in authored.items() if _is_sync(subject)}
+    return syncs.issuperset(hashes)
+
+
+def _is_sync(subject: str) -> bool:
+    return subject == SYNC_SUBJECT or subject.startswith(SYNC_TRAILER)
 
 
 def _as_lines(commits: Iterable[str]) -> bytes:
@@ -142,7 +187,7 @@ def _describe(git: Git, commits: list[str], found: Commits, *, without_syncs: bo
     authored = {
         commit: at
         for commit, (at, subject) in _authored(git, commits).items()
-        if not (without_syncs and (subject == SYNC_SUBJECT or subject.startswith(SYNC_TRAILER)))
+        if not (without_syncs and _is_sync(subject))
     }
     found.hashes.extend(authored)
     options = "--stdin", "--patch", "--unified=0", "--no-renames", "--full-index"

@@ -50,8 +50,12 @@ def record_name(sort: type[AnyRecord], record_id: str) -> bytes:
 
 
 def verdicts_on(db: Database, run: Record) -> list[Verdict]:
+    return _verdicts_naming(db, run.subjects)
+
+
+def _verdicts_naming(db: Database, subjects: Sequence[str]) -> list[Verdict]:
     sql = "SELECT data FROM subjects JOIN records USING (record) WHERE subject = ? AND folder = ?"
-    stored = {data for subject in run.subjects for (data,) in db.execute(sql, (to_blob(subject), VERDICTS))}
+    stored = {data for subject in subjects for (data,) in db.execute(sql, (to_blob(subject), VERDICTS))}
     found = (record_from(VERDICTS, json.loads(data)) for data in stored)
     return sorted((one for one in found if isinstance(one, Verdict)), key=lambda one: (one.at, one.id))
 
@@ -198,6 +202,10 @@ class TallyView:
         named = "SELECT CAST(value AS BLOB) FROM json_each(?)"
         sql = f"record IN (SELECT record FROM subjects WHERE subject IN ({named}))"
         return self._runs(sql, [json.dumps(verdict.subjects)])
+
+    def verdicts_naming(self, subjects: Sequence[str]) -> list[Verdict]:
+        """The verdicts on any of these commits or runs, the oldest first."""
+        return self._reading.read(lambda db: _verdicts_naming(db, subjects)) if self._reading else []
 
     def _runs(self, where: str, values: Sequence[object], limit: int = -1) -> list[Judged]:
         chosen = f"SELECT record, success, at FROM runs WHERE {where} ORDER BY at DESC LIMIT ?"

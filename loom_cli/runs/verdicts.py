@@ -139,7 +139,7 @@ def judge_commits(
     partition: Partition, author: str, success: bool | None, revisions: str | Iterable[str], *, has_more: bool
 ) -> Judgement:
     """Record a verdict on commits. It applies to each pending run that made one, in whichever clone."""
-    from loom_cli.learning.commits import Commits, named_by
+    from loom_cli.learning.commits import Commits, are_all_syncs, named_by
 
     if not isinstance(revisions, Iterable):
         raise InvalidInputError("The commit must be text. Give a hash, a branch or a range.")
@@ -148,17 +148,28 @@ def judge_commits(
             "A verdict on a commit is a success or a failure, and names no note."
             + hint(" Give {} with an outcome and nothing else.", Option("commit"))
         )
-    commits = Commits([], [])
+    commits, root = Commits([], []), partition.storage.backend.root
     for revision in [revisions] if isinstance(revisions, str) else revisions:
-        named = named_by(partition.storage.backend.root, clean_text(revision, "commit"))
+        named = named_by(root, clean_text(revision, "commit"))
         if not named.hashes:
             partition.reporter.warn(f"The range '{revision}' holds no commit, so nothing was judged.")
         commits = Commits(*(list(dict.fromkeys(old + new)) for old, new in zip(commits, named, strict=True)))
     if not commits.hashes:
         return Judgement([], [], [])
-    verdict = Verdict(new_id(), now(), success, author, None, *commits)
-    judged = partition.tally.view().runs_judged_by(verdict)
-    _publish(partition, verdict._replace(at=_after([one for run in judged for one in run.verdicts])))
+    if are_all_syncs(root, commits.hashes):
+        # Where a push starts CI, a verdict on the commit of a verdict would go on for ever.
+        return Judgement([], commits.hashes, [])
+    verdict, tally = Verdict(new_id(), now(), success, author, None, *commits), partition.tally.view()
+    judged, earlier = tally.runs_judged_by(verdict), tally.verdicts_naming(verdict.subjects)
+    if not judged and tally.latest_runs(1, [None], ""):
+        partition.reporter.warn(
+            "No run in this clone made these commits, though one may arrive later. "
+            "After a squash, judge the branch's own commits."
+        )
+    standing = {subject: one.success for one in earlier for subject in one.subjects}
+    if {*map(standing.get, verdict.subjects), *(run.success for run in judged)} != {success}:
+        replaced = [*earlier, *(one for run in judged for one in run.verdicts)]
+        _publish(partition, verdict._replace(at=_after(replaced)))
     runs = _described(partition, judged)
     slugs = list(dict.fromkeys(note.slug for run in runs for note in run.notes))
     return Judgement(slugs, commits.hashes, [run.id for run in runs])

@@ -135,3 +135,53 @@ def test_a_commit_that_the_run_rewrites_or_merges_is_its_own(clone, monkeypatch,
     assert agent.attribute(False, commit="theirs" if ending == "merge" else "theirs~1..HEAD~1").runs == []
     agent.attribute(True, commit="HEAD")
     assert counts(agent) == (1, 1)
+
+
+def verdict_files(nb):
+    return len(list((top(nb) / "notebook/.loom/verdicts").rglob("*.json*")))
+
+
+def test_a_verdict_is_written_only_if_it_changes_something(clone):
+    agent = clone("a")
+    first, second = sorted(work(agent, "one.py", "two.py"))
+    steps = [(True, first, 1), (True, first, 1), (False, second, 2), (True, first, 3), (True, first, 3)]
+    for success, commit, files in steps:
+        assert len(agent.attribute(success, commit=commit).runs) == 1
+        assert (verdict_files(agent), counts(agent)) == (files, (1, int(success)))
+
+
+def test_a_verdict_that_finds_no_run_says_so(clone):
+    agent = clone("a")
+    work(agent, "fix.py")
+    commit_file(top(agent), "squashed.py", "text")
+    done = Loom(agent.root)("attribute", "--success", "--commit", "HEAD")
+    assert b"After a squash" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("branch_depth", "main_depth", "can_tell"), [(1, 1, False), (20, 1, False), (2, 20, False), (4, 3, True)]
+)
+def test_a_shallow_clone_judges_a_range_rightly_or_not_at_all(
+    clone, remote, branch_depth, main_depth, can_tell
+):
+    folder = top(agent := clone("a"))
+    work(agent, "merged_long_ago.py")
+    agent.sync(push_all=True)
+    commit_file(folder, "later.py", "text")
+    git(folder, "switch", "-c", "feature")
+    own = work(agent, "one.py", "two.py")
+    git(folder, "switch", "main")
+    commit_file(folder, "on_main.py", "text")
+    git(folder, "push", "origin", "main", "feature")
+    git(remote.parent, "clone", f"--depth={branch_depth}", "--branch=feature", remote.as_uri(), "ci")
+    ci = lc.Notebook.open(remote.parent / "ci/notebook", author="ci")
+    with pytest.raises(lc.NotFoundError, match="--unshallow" if branch_depth < 20 else "Fetch it"):
+        ci.attribute(False, commit="origin/main..HEAD")
+    git(top(ci), "fetch", f"--depth={main_depth}", "origin", "main:refs/remotes/origin/main")
+    if not can_tell:
+        with pytest.raises(lc.GitError, match="--unshallow"):
+            ci.attribute(False, commit="origin/main..HEAD")
+        assert verdict_files(ci) == 0
+        git(top(ci), "fetch", "--unshallow")
+    assert sorted(ci.attribute(False, commit="origin/main..HEAD").commits) == sorted(own)
+    assert counts(ci) == (0, 0)
