@@ -390,4 +390,6 @@ def test_a_random_schedule_with_private_things_and_plain_git(clone, remote, seed
         ] == []
         runs = [run.id for run in nb.runs(limit=None)]
         assert len(runs) == len(set(runs)) == team.runs
-        assert not nb.doctor().has_errors
+        # After a rebase, plain git keeps both copies of a note that each side added and one side moved.
+        errors = [one.message for one in nb.doctor().results if one.severity == "error"]
+        assert [message for message in errors if "the same `id`" not in message] == []
