@@ -26,6 +26,10 @@ _SECONDS = 2.0
 _DEADLINE_SHARE = 0.5
 #: After this share the process ends, whatever it is doing. The rest allows for Python's start-up.
 _EXIT_SHARE = 0.8
+#: On an overloaded machine the time can be over before the event is in its journal. Ending then would lose
+#: what the agent read, so the process gets up to this share for that. Hosts stop it after five seconds.
+_NOTING_SHARE = 2.0
+_POLL_SECONDS = 0.02
 _EVENT_BYTES = 32 * 1024 * 1024
 _OPTIONS = ("--host", "--root", "--user", "--author", "--run")
 
@@ -62,6 +66,8 @@ class HookProcess:
         #: Whether the event is one of the rare ones, which have the time to look for a notebook with git.
         self._is_opening = False
         self._doing = "waiting for the event"
+        self._has_event = False
+        self._hook: Hook | None = None
         self._storage: Storage | None = None
         self._owns_group = False
         #: Held while the answer is written and at the exit, so that a timeout cannot cut the answer short.
@@ -96,6 +102,7 @@ class HookProcess:
         return list(dict.fromkeys(filter(os.path.isabs, folders)))
 
     def _handle(self, payload: Json) -> None:
+        self._has_event = True
         host = sender(payload, self._options.get("host"))
         event_name = " ".join(host.event_name(payload)[:40].split())
         self._source = f"{host.name} {event_name}"
@@ -108,7 +115,7 @@ class HookProcess:
         if "unknown" in self._options:
             self._log(f"`loom hook` has no option {self._options['unknown']}. Run `loom connect` again.")
         self._doing = "answering"
-        hook = Hook(self._notebook(), host)
+        self._hook = hook = Hook(self._notebook(), host)
         if answer := hook.answer(payload):
             with self._ending, open(1, "w", closefd=False) as out:
                 out.write(json.dumps(answer) + "\n")
@@ -159,13 +166,28 @@ class HookProcess:
     def _start_timers(self) -> None:
         """Both are needed: no signal handler runs while SQLite waits, and no thread during a regex match."""
         seconds = _EXIT_SHARE * self._seconds
-        _thread.start_new_thread(self._give_up, (seconds,))
+        _thread.start_new_thread(self._watch, (seconds,))
         if sys.platform != "win32":
-            signal.signal(signal.SIGALRM, lambda *_: self._give_up(0))
+            signal.signal(signal.SIGALRM, lambda *_: self._on_alarm())
             signal.setitimer(signal.ITIMER_REAL, seconds)
 
-    def _give_up(self, seconds: float) -> None:
+    def _on_alarm(self) -> None:
+        if not self._may_go_on():
+            self._give_up()
+        elif sys.platform != "win32":
+            signal.setitimer(signal.ITIMER_REAL, _POLL_SECONDS)
+
+    def _watch(self, seconds: float) -> None:
         time.sleep(seconds)
+        while self._may_go_on():
+            time.sleep(_POLL_SECONDS)
+        self._give_up()
+
+    def _may_go_on(self) -> bool:
+        is_noting = self._has_event and not (self._hook and self._hook.has_noted_event)
+        return is_noting and time.monotonic() - self._started < _NOTING_SHARE * self._seconds
+
+    def _give_up(self) -> None:
         self._giving_up.acquire()  # The second timer to fire waits here until the process ends.
         self._ending.acquire(timeout=0.1)
         self._log(f"It ran out of time while {self._doing}. See whether `loom search` is slow, or waits.")

@@ -31,6 +31,8 @@ class Hook:
     def __init__(self, notebook: LazyNotebook, host: Host) -> None:
         self._notebook = notebook
         self._host = host
+        #: Whether the journal has what a later hook needs, should this one be cut short.
+        self.has_noted_event = False
         self._is_time_to_tidy = False
         self._prompted: Journal | None = None
 
@@ -62,6 +64,7 @@ class Hook:
 
     def tidy(self) -> None:
         """Do what the host's answer need not wait for, except after the frequent kinds of event."""
+        self.has_noted_event = True
         if self._is_time_to_tidy:
             from loom_cli.conversations.closing import close_finished
 
@@ -100,14 +103,20 @@ class Hook:
 
     def _handle(self, event: Event, journal: Journal) -> str:
         """The text to show the agent, which is usually empty."""
+        if event.kind == "tool":
+            from loom_cli.conversations.tool_use import ToolUse
+
+            use = ToolUse(self._notebook, self._host, journal, event)
+            use.note()
+            self.has_noted_event = True
+            return use.handle()
+        if event.kind == "end":
+            journal.end()  # `tidy` closes the journal. If that is cut short, a later hook does.
+        self.has_noted_event = True
         if event.kind == "start":
             return self._notebook.briefs(journal, self._host).at_start(event.text)
         if event.kind == "prompt":
             return self._on_prompt(event, journal)
-        if event.kind == "tool":
-            from loom_cli.conversations.tool_use import ToolUse
-
-            return ToolUse(self._notebook, self._host, journal, event).handle()
         if event.kind == "task":
             hidden = self._notebook.checks(journal).take_late_ending(event)
             return self._notebook.advice(journal, self._host, hidden)
@@ -115,8 +124,6 @@ class Hook:
             self._on_reply(event, journal)
         elif event.kind == "compaction":
             journal.record_compaction()  # The host takes no answer now. The next prompt brings the opening.
-        elif event.kind == "end":
-            journal.end()  # `tidy` closes the journal. If that is cut short, a later hook does.
         return ""
 
     def _on_prompt(self, event: Event, journal: Journal) -> str:

@@ -31,11 +31,20 @@ class ToolUse:
             if _is_usable_path(folder + path)
         }
 
+    def note(self) -> None:
+        """Put what the agent read and edited in the journal. This is quick, and comes before `handle`."""
+        journal, edited = self._journal, self._resolved(*self._event.edited)
+        journal.touch()
+        if self._event.folder:
+            journal.record_folder(self._event.agent, self._event.folder)
+        journal.record_edits(edited)
+        journal.record_unlogged(FILE_OPENED, self._notes_among(self._opened()))
+        journal.record_unlogged(FILE_EDITED, self._notes_among(edited))
+        if not self._event.status:
+            journal.record_unlogged(READ, shell.notes_read(self._steps, self._notebook.options))
+
     def handle(self) -> str:
         """The text to show the agent, which is usually empty."""
-        self._journal.touch()
-        if self._event.folder:
-            self._journal.record_folder(self._event.agent, self._event.folder)
         self._record_files()
         hidden = self._record_command() if self._steps else []
         if any(how != READ for how, _ in self._journal.state.run.unlogged):
@@ -54,20 +63,18 @@ class ToolUse:
 
     def _record_files(self) -> None:
         journal, edited = self._journal, self._resolved(*self._event.edited)
-        journal.record_edits(edited)
         if edited and journal.state.run.check_results:
             self._notebook.checks(journal).take_edits(edited)
-        opened = self._resolved(*self._event.opened, *self._printed)
-        journal.record_unlogged(FILE_OPENED, self._notes_among(opened))
-        journal.record_unlogged(FILE_EDITED, self._notes_among(edited))
+        opened = self._opened()
         elsewhere = [path for path in opened if path.lower().endswith((*SUFFIXES, ".mdc"))]
         if elsewhere and not self._notes_among(opened):
             journal.record_unlogged(
                 SOURCE_OPENED,
                 list(filter(self._notebook.ties(self._journal).is_in_source, elsewhere)),
             )
-        if not self._event.status:
-            journal.record_unlogged(READ, shell.notes_read(self._steps, self._notebook.options))
+
+    def _opened(self) -> list[str]:
+        return self._resolved(*self._event.opened, *self._printed)
 
     def _record_command(self) -> list[str]:
         """Return the checks whose result the line hid."""

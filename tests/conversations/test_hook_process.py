@@ -144,6 +144,27 @@ def test_it_ends_wherever_it_is_stuck(loom, disk, tmp_path, stuck):
     assert "ran out of time" in trouble(disk)
 
 
+@pytest.mark.parametrize("late", ["PostToolUse", "SessionEnd"])
+def test_an_event_is_noted_though_the_time_is_already_over(loom, chat, disk, root, late):
+    program = (
+        "import time; from loom_cli.cli import hook\n"
+        "hook._EXIT_SHARE = 0.02\n"
+        "sender = hook.sender\n"
+        "hook.sender = lambda *given: time.sleep(2) or sender(*given)\n"
+        "hook.HookProcess({}).run()"
+    )
+    chat.start()
+    read = {"tool_name": "Read", "tool_input": {"file_path": str(root / "pool-size.md")}, "tool_response": {}}
+    for name, fields in (("PostToolUse", read), ("SessionEnd", {})):
+        if name == late:
+            event = json.dumps(chat.event(name, **fields)).encode()
+            subprocess.run([sys.executable, "-c", program], input=event, env=loom.environment(), check=True)
+        else:
+            chat.send(name, **fields)
+    Chat(disk, "later").start()
+    assert [[note.slug for note in run.notes] for run in disk.runs()] == [["pool-size"]]
+
+
 def test_nothing_that_it_started_outlives_it(fire, tmp_path):
     git(tmp_path, "init")
     os.mkfifo(alive := tmp_path / "alive")
