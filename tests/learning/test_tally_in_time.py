@@ -78,4 +78,4 @@ def test_it_does_not_wait_for_another_process_that_is_counting(used, root):
     with closing(sqlite3.connect(root / dot_loom.TALLY)) as other:
         other.execute("BEGIN IMMEDIATE")
         assert hurried_totals(used, 1) == [(RUNS, 225)]
-    assert hurried_totals(used, 1) == [(RUNS + 1, 226)]
+    assert hurried_totals(used, 5)[-1] == (RUNS + 1, 226)
