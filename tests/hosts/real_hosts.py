@@ -291,7 +291,8 @@ def test_gemini_passes_on_every_tool_with_plain_types(start):
 @pytest.mark.parametrize("driver", [Claude, Codex, Gemini])
 def test_the_host_goes_on_without_loom(start, tmp_path, driver):
     host = start(driver)
-    (tmp_path / "bin/loom").write_text("#!/bin/sh\nexit 127\n")
+    # This is how a loom from before hooks answers. It is the one status at which hosts block a prompt.
+    (tmp_path / "bin/loom").write_text("#!/bin/sh\necho 'No such command.' >&2\nexit 2\n")
     requests = host.converse(PROMPT, [host.shell("true"), Step("All is well.")])
     assert "All is well." in host.done.stdout
     assert NOTES["pool-size"][1] not in requests[-1]
