@@ -27,8 +27,8 @@ _DEADLINE_SHARE = 0.5
 #: After this share the process ends, whatever it is doing. The rest allows for Python's start-up.
 _EXIT_SHARE = 0.8
 #: On an overloaded machine the time can be over before the event is in its journal. Ending then would lose
-#: what the agent read, so the process gets up to this share for that. Hosts stop it after five seconds.
-_NOTING_SHARE = 2.0
+#: what the agent read, so the process gets up to this multiple for that.
+_NOTING_FACTOR = 2.0
 _POLL_SECONDS = 0.02
 _EVENT_BYTES = 32 * 1024 * 1024
 _OPTIONS = ("--host", "--root", "--user", "--author", "--run")
@@ -185,7 +185,7 @@ class HookProcess:
 
     def _may_go_on(self) -> bool:
         is_noting = self._has_event and not (self._hook and self._hook.has_noted_event)
-        return is_noting and time.monotonic() - self._started < _NOTING_SHARE * self._seconds
+        return is_noting and time.monotonic() - self._started < _NOTING_FACTOR * self._seconds
 
     def _give_up(self) -> None:
         self._giving_up.acquire()  # The second timer to fire waits here until the process ends.

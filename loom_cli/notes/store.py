@@ -228,9 +228,10 @@ class NoteStore:
     def check_own(self, note: NoteFile) -> None:
         """Refuse to change a source's note."""
         if note.source and drafts.is_draft(note.slug):
-            home = shlex.quote(home_of(self.backend.root or ""))
+            home = home_of(self.backend.root or "")
             raise OwnershipError(
-                f"'{note.slug}' is a draft in the main work tree. To change it, use --root {home}"
+                f"'{note.slug}' is a draft in the main work tree."
+                + hint(" To change it, use {}", Option("root", home, cli=f"--root {shlex.quote(home)}"))
             )
         if note.source:
             path = os.path.normpath(os.path.join(self.backend.root or "", note.path))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import field
 
 from loom_cli.errors import ConflictError, InvalidInputError, LoomError, NotFoundError, OwnershipError
-from loom_cli.hints import Command, hint
+from loom_cli.hints import Command, Option, hint
 from loom_cli.links.move import move_note
 from loom_cli.notes import drafts
 from loom_cli.notes.changes import Author, Update
@@ -56,10 +56,11 @@ def review_note(
         raise ConflictError(f"'{note.slug}' has changed since it was shown. Look at it again.")
     result = _accept(holder, reviewer.name, note) if accept else _reject(holder, reviewer.name, note)
     if accept and holder is not partition:
-        root = shlex.quote(holder.storage.backend.root or "")
+        root = holder.storage.backend.root or ""
+        there = Option("root", root, cli=f"--root {shlex.quote(root)}")
         partition.reporter.warn(
-            f"'{result.slug}' is in the main work tree, and comes to this one through git. "
-            f"Share it with `loom sync --root {root}`."
+            f"'{result.slug}' is in the main work tree, and comes to this one through git."
+            + hint(" To share it, run {} with {}", Command("sync"), there)
         )
     return result
 

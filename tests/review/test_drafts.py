@@ -190,6 +190,6 @@ def test_the_advice_on_a_draft_works_in_a_linked_work_tree(project, alice, tmp_p
     assert there.answer(question.slug, "That one.").draft
     assert loom.json("answer", question.slug, "--body", "This one.")["draft"]
     assert f"--root {alice.root}" in loom("pin", draft.slug, status=4).stderr.decode()
-    assert f"`loom sync --root {alice.root}`" in loom("review", draft.slug, "--accept").stderr.decode()
+    assert f"`loom sync` with --root {alice.root}" in loom("review", draft.slug, "--accept").stderr.decode()
     loom("sync", "--root", alice.root)
     assert "notebook/x.md" in git(project, "ls-files")

@@ -98,7 +98,7 @@ def hook(
     """Take one event from a host on stdin. `loom connect` sets this up.
 
     It prints what the host is to tell the agent, if anything. It always exits 0, within two
-    seconds. `loom doctor` shows what went wrong.
+    seconds, or four on an overloaded machine. `loom doctor` shows what went wrong.
 
     Examples:
       loom hook --host claude
