@@ -28,7 +28,7 @@ _DEADLINE_SHARE = 0.5
 _EXIT_SHARE = 0.8
 #: On an overloaded machine the time can be over before the event is in its journal. Ending then would lose
 #: what the agent read, so the process gets up to this multiple for that.
-_NOTING_FACTOR = 2.0
+_GRACE_FACTOR = 2.0
 _POLL_SECONDS = 0.02
 _EVENT_BYTES = 32 * 1024 * 1024
 _OPTIONS = ("--host", "--root", "--user", "--author", "--run")
@@ -104,8 +104,7 @@ class HookProcess:
     def _handle(self, payload: Json) -> None:
         self._has_event = True
         host = sender(payload, self._options.get("host"))
-        event_name = " ".join(host.event_name(payload)[:40].split())
-        self._source = f"{host.name} {event_name}"
+        self._source = host.label(payload)
         # The host's project comes first, because the agent may have changed to a folder outside it.
         event = host.read(payload)
         self._agents_folder, self._is_opening = event.folder, event.kind in ("start", "prompt")
@@ -184,8 +183,8 @@ class HookProcess:
         self._give_up()
 
     def _may_go_on(self) -> bool:
-        is_noting = self._has_event and not (self._hook and self._hook.has_noted_event)
-        return is_noting and time.monotonic() - self._started < _NOTING_FACTOR * self._seconds
+        is_unrecorded = self._has_event and not (self._hook and self._hook.is_event_in_journal)
+        return is_unrecorded and time.monotonic() - self._started < _GRACE_FACTOR * self._seconds
 
     def _give_up(self) -> None:
         self._giving_up.acquire()  # The second timer to fire waits here until the process ends.

@@ -44,6 +44,14 @@ def changed_at(files: DiskBackend, path: str) -> float:
     return moment
 
 
+def committed_code(git: Git, commit: str, path: str) -> CodeFile | None:
+    """None if the commit lacks the file, or it is too large to compare."""
+    size = git.optional("cat-file", "-s", f"{commit}:{path}")
+    if not size or int(size) > limits.NOTE_BYTES:
+        return None
+    return CodeFile(git.attempt("cat-file", "blob", f"{commit}:{path}").stdout)
+
+
 class Departure(NamedTuple):
     """What git knows of a missing file."""
 
@@ -84,11 +92,7 @@ class Renames:
         if path in renamed:
             return Departure(renamed[path])
         others = self._nearest(path, self._changes_since(base)[1])
-        size = self._git.optional("cat-file", "-s", f"{base}:{path}")
-        is_readable = others and size and int(size) <= limits.NOTE_BYTES
-        source = (
-            CodeFile(self._git.attempt("cat-file", "blob", f"{base}:{path}").stdout) if is_readable else None
-        )
+        source = committed_code(self._git, base, path) if others else None
         return Departure(None, others, () if is_in_head else set(others).difference(along), source)
 
     def _nearest(self, path: str, tracked: list[str]) -> list[str]:

@@ -9,9 +9,9 @@ import zlib
 from collections.abc import Iterator
 
 from loom_cli.conversations.naming import SUFFIXES
-from loom_cli.conversations.project_folders import is_within
 from loom_cli.hosts import all_hosts
 from loom_cli.workspace import dot_loom
+from loom_cli.workspace.discovery import is_within
 
 # Prose, and what editors and commands leave behind.
 _NOT_CODE_ENDINGS = (*SUFFIXES, ".mdc", ".rst", ".adoc", ".org", ".txt", ".log", ".out", ".swp", "~")

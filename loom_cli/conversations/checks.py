@@ -7,8 +7,9 @@ import os
 from loom_cli.conversations import shell
 from loom_cli.conversations.check_line import CheckRun, Ending, check_runs
 from loom_cli.conversations.journal import Journal
-from loom_cli.conversations.project_folders import ProjectFolders, has_manifest, is_within
+from loom_cli.conversations.project_folders import ProjectFolders, has_manifest
 from loom_cli.hosts.host import Event
+from loom_cli.workspace.discovery import is_within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -133,7 +134,7 @@ class Checks:
             base = code.head()
             fingerprint, saved_at = code.fingerprint(base)
             # The fingerprint comes too late to show what the rest of the line did, as in `make test && fmt`.
-            may_edit = any(step.may_write and not step.only_records for step in run.after)
+            may_edit = any(step.may_edit for step in run.after)
             has_edited = may_edit and saved_at > (journal.active_at or 0)
             if not (has_edited or any(step.replaces_files for step in run.after)):
                 journal.record_fingerprint(check, base, fingerprint)

@@ -32,7 +32,7 @@ class Hook:
         self._notebook = notebook
         self._host = host
         #: Whether the journal has what a later hook needs, should this one be cut short.
-        self.has_noted_event = False
+        self.is_event_in_journal = False
         self._is_time_to_tidy = False
         self._prompted: Journal | None = None
 
@@ -43,7 +43,7 @@ class Hook:
         event = self._host.read(payload)
         if event.lacks:
             lack = f"The event was not understood: it lacks {event.lacks}. Check the host's version."
-            local.log(f"{self._host.name} {' '.join(self._host.event_name(payload)[:40].split())}", lack)
+            local.log(self._host.label(payload), lack)
         if not event.kind:
             return None
         if not event.conversation:
@@ -64,7 +64,7 @@ class Hook:
 
     def tidy(self) -> None:
         """Do what the host's answer need not wait for, except after the frequent kinds of event."""
-        self.has_noted_event = True
+        self.is_event_in_journal = True
         if self._is_time_to_tidy:
             from loom_cli.conversations.closing import close_finished
 
@@ -107,12 +107,12 @@ class Hook:
             from loom_cli.conversations.tool_use import ToolUse
 
             use = ToolUse(self._notebook, self._host, journal, event)
-            use.note()
-            self.has_noted_event = True
+            use.record_in_journal()
+            self.is_event_in_journal = True
             return use.handle()
         if event.kind == "end":
             journal.end()  # `tidy` closes the journal. If that is cut short, a later hook does.
-        self.has_noted_event = True
+        self.is_event_in_journal = True
         if event.kind == "start":
             return self._notebook.briefs(journal, self._host).at_start(event.text)
         if event.kind == "prompt":

@@ -60,7 +60,8 @@ class Obstacles:
     def take_line(self, steps: list[Step], ending: Ending) -> Obstacle | None:
         """The obstacle that a line got past, if that took enough work to be worth a note."""
         passed: list[Obstacle] = []
-        if _changes_first(steps):
+        changes_first = _changes_first(steps)
+        if changes_first:
             self.take_work([], may_change=True)
         for place, step in enumerate(steps if self._open else ()):
             name = _name_of(step)
@@ -69,14 +70,14 @@ class Obstacles:
             if covered and CheckRun(steps, range(place, place + 1), "", []).has_passed(ending):
                 passed += [self._open[one] for one in covered]
                 self._journal.record_passed(covered)
-        if not (passed or _changes_first(steps)):
-            self.take_work([], may_change=any(step.may_write and not step.only_records for step in steps))
+        if not (passed or changes_first):
+            self.take_work([], may_change=any(step.may_edit for step in steps))
         return next((one for one in passed if one.has_change and one.work >= _least_work(one.command)), None)
 
 
 def _changes_first(steps: list[Step]) -> bool:
     """Whether a line does something before its last command, as `pip install x && pytest` does."""
-    acting = [step for step in steps if step.may_write and not step.only_records and step.program != "tee"]
+    acting = [step for step in steps if step.may_edit and step.program != "tee"]
     return len(acting) > 1
 
 

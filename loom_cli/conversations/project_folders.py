@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from loom_cli.workspace.discovery import project_of
+from loom_cli.workspace.discovery import is_within, project_of
 from loom_cli.workspace.work_tree import repository_of, work_tree_of
 
 # The files that make a folder a package, one group for each way of building.
@@ -65,10 +65,6 @@ class ProjectFolders:
                 return False
             folder = os.path.dirname(folder)
         return True
-
-
-def is_within(path: str, folder: str) -> bool:
-    return os.path.join(path, "").startswith(os.path.join(folder, ""))
 
 
 def has_manifest(folder: str) -> bool:

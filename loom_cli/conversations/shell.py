@@ -93,6 +93,10 @@ class Step:
         return self.program == "gh" or self.git_command in ("add", "commit", "push", "tag", "branch")
 
     @property
+    def may_edit(self) -> bool:
+        return self.may_write and not self.only_records
+
+    @property
     def replaces_files(self) -> bool:
         """Whether it may remove files or bring back old ones. That leaves no new time on any changed file."""
         if self.program == "git":

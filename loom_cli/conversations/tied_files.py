@@ -8,8 +8,8 @@ import zlib
 from collections.abc import Callable
 
 from loom_cli.conversations.local import TIES, Local
-from loom_cli.conversations.project_folders import is_within
 from loom_cli.workspace import dot_loom
+from loom_cli.workspace.discovery import is_within
 
 # The list is out of date when one of these has changed. That covers every write by loom, and every
 # hand edit that a search has seen.

@@ -7,13 +7,13 @@ import re
 import zlib
 
 from loom_cli.code.work_tree import code_tree
-from loom_cli.conversations.project_folders import is_within
 from loom_cli.conversations.tied_files import Ties
 from loom_cli.index.catalogue import keys_of_tied_notes, tied_notes
 from loom_cli.index.filters import Condition
 from loom_cli.notes.about import About
 from loom_cli.notes.model import ListedNote
 from loom_cli.partition import Partition
+from loom_cli.workspace.discovery import is_within
 from loom_cli.workspace.user_folders import personal_root, settings_file
 from loom_cli.workspace.work_tree import index_file
 

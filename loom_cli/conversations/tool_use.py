@@ -8,9 +8,9 @@ from loom_cli.conversations import shell
 from loom_cli.conversations.journal import Journal, settings_stamp
 from loom_cli.conversations.lazy_notebook import LazyNotebook
 from loom_cli.conversations.naming import SUFFIXES
-from loom_cli.conversations.project_folders import is_within
 from loom_cli.conversations.state import FILE_EDITED, FILE_OPENED, READ, SOURCE_OPENED
 from loom_cli.hosts.host import Event, Host
+from loom_cli.workspace.discovery import is_within
 
 _LONGEST_PATH = 8192
 
@@ -31,7 +31,7 @@ class ToolUse:
             if _is_usable_path(folder + path)
         }
 
-    def note(self) -> None:
+    def record_in_journal(self) -> None:
         """Put what the agent read and edited in the journal. This is quick, and comes before `handle`."""
         journal, edited = self._journal, self._resolved(*self._event.edited)
         journal.touch()

@@ -28,6 +28,7 @@ from loom_cli.hints import Command, Option, hint
 from loom_cli.notes import feed, git_state, privacy
 from loom_cli.partition import Partition
 from loom_cli.results import Result
+from loom_cli.secrets.guard import listed
 from loom_cli.workspace import config, dot_loom, locks, paths
 from loom_cli.workspace.backend import UNSETTLED
 from loom_cli.workspace.disk import DiskBackend, failing_as
@@ -132,8 +133,8 @@ class Sync:
         if remote and head and not pull:
             tracking = f"refs/remotes/{remote.name}/"
             fetched = self._git.text("for-each-ref", "--format=%(objectname)", tracking).split()
-            listed = "--no-commit-header", "--format=%h %s", head, "--not", *fetched, "--"
-            plan.commits = list(filter(None, self._git.text("rev-list", *listed).split("\n")))
+            unpushed = "--no-commit-header", "--format=%h %s", head, "--not", *fetched, "--"
+            plan.commits = list(filter(None, self._git.text("rev-list", *unpushed).split("\n")))
             tip = self._git.optional("rev-parse", "-q", "--verify", tracking + branch)
             prefix = self._repo_paths.prefix
             if (
@@ -296,9 +297,8 @@ class Sync:
         new = sorted(others - self._named - set(PRETTIER_FILES))
         self._named |= others
         if new:
-            more = f" and {len(new) - _MOST_NAMED:,} more" if len(new) > _MOST_NAMED else ""
-            names = self._root.store.guard.hidden(", ".join(new[:_MOST_NAMED]))
-            self._root.reporter.warn(f"Also committing what is not a note: {names}{more}.")
+            names = self._root.store.guard.hidden(listed(new, _MOST_NAMED))
+            self._root.reporter.warn(f"Also committing what is not a note: {names}.")
 
     def _commit(self, staging: Staging, checked: Container[str] = ()) -> None:
         """A hook that formats files may fail the commit, or leave its changes out. So commit again."""
@@ -435,9 +435,9 @@ def _pull_command(place: RemoteBranch) -> str:
 
 
 def _would_push(commits: list[str]) -> ConflictError:
-    listed = "; ".join(commits[:3]) + ("; ..." if len(commits) > 3 else "")
+    first = "; ".join(commits[:3]) + ("; ..." if len(commits) > 3 else "")
     return ConflictError(
         f"The notebook is committed and merged, but not pushed: that would also push {len(commits)} "
-        f"commit{'s' * (len(commits) > 1)} from outside the notebook ({listed}). "
+        f"commit{'s' * (len(commits) > 1)} from outside the notebook ({first}). "
         "Push with git" + hint(", or use {}", Command("sync", "push_all")) + "."
     )

@@ -102,9 +102,8 @@ def connect(partition: Partition, request: Request, dry_run: bool) -> Connection
         connection = connector.plan(dry_run)
         connector.save()
     if not request.remove:
-        after_generating(
-            partition.backend
-        )  # The hooks are about to, and this is committed with their settings.
+        # Hooks will soon write records. Marked as generated now, that is committed with their settings.
+        after_generating(partition.backend)
         # Build the caches now, since a hook would not have the time.
         corpus = partition.corpus()
         corpus.index.read(lambda _: None)

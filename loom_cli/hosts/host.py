@@ -192,6 +192,10 @@ class Host:
         """The host's own name for the event."""
         return text_at(payload, "hook_event_name")
 
+    def label(self, payload: Json) -> str:
+        """The host and the event, on one short line, for the hooks' log."""
+        return f"{self.name} {' '.join(self.event_name(payload)[:40].split())}"
+
     def knows(self, event_name: str) -> bool:
         return event_name in self.events
 

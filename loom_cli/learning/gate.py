@@ -274,7 +274,7 @@ def words_held(prompt: str, holders: Holders) -> str:
 
     Those that only private notes hold stay in this clone when the run's record passes the gate.
     """
-    words = [(term, written) for term, written in query_words(masked(prompt)).items()]
+    words = list(query_words(masked(prompt)).items())
 
     def first_held(candidates: Iterable[tuple[str, list[str]]]) -> list[str]:
         held: list[str] = []

@@ -17,6 +17,7 @@ from loom_cli.notes import unfinished
 from loom_cli.notes.adoption import make_personal_notebook
 from loom_cli.notes.fields import NewValue
 from loom_cli.notes.layout import slug_at, suffix_of
+from loom_cli.notes.links import HEADER_LINKS
 from loom_cli.notes.model import NoteFile
 from loom_cli.notes.ownership import Actor
 from loom_cli.partition import Partition
@@ -29,7 +30,6 @@ from loom_cli.workspace.text import clean_text
 from loom_cli.workspace.user_folders import OWN_SOURCE, PERSONAL, personal_root
 
 _ME, _PROJECT = f"{PERSONAL}:", f"{OWN_SOURCE}:"
-_KEYS_THAT_NAME_NOTES = ("parent_slug", "answered_by", "superseded_by", "corrects")
 
 
 def move(here: Partition, actor: Actor, name: str, wanted: str) -> MoveResult:
@@ -121,7 +121,7 @@ class _Crossing:
         target = self._target.store
         fields: dict[str, NewValue] = self._actor.trace(note)
         if not self._enters_personal:  # They would give away the slugs of other personal notes.
-            fields |= {key: None for key in _KEYS_THAT_NAME_NOTES if note.header.text(key)}
+            fields |= {key: None for key in HEADER_LINKS if note.header.text(key)}
         copy = NoteFile(slug + suffix, note.changed(fields).data if fields else note.data)
         if target.exists(slug) and _without_time_of_force(target.load(slug)) == _without_time_of_force(copy):
             return

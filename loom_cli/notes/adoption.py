@@ -9,6 +9,7 @@ from contextlib import suppress
 from loom_cli.errors import GitError, NotFoundError
 from loom_cli.hints import Command, hint
 from loom_cli.notes.layout import SUFFIXES, Layout
+from loom_cli.secrets.guard import listed
 from loom_cli.workspace import config, discovery, dot_loom, paths
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.disk import open_folder
@@ -39,9 +40,8 @@ def adopt(backend: Backend, warn: Callable[[str], None]) -> None:
             f"To make them notes, remove `use_gitignore` from {dot_loom.CONFIG}."
         )
     if was_created and code:
-        more = f" and {len(code) - 3:,} more" if len(code) > 3 else ""
         warn(
-            f"The notebook holds files that are not notes: {', '.join(code[:3])}{more}. A sync commits and "
+            f"The notebook holds files that are not notes: {listed(code, 3)}. A sync commits and "
             "pushes every change here, unfinished code too. To keep notes apart from code, remove "
             f"{os.path.join(str(backend.root), dot_loom.FOLDER)}, and give the notebook a folder of its own."
         )

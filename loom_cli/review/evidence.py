@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from loom_cli import limits
 from loom_cli.code.checking import Checker
-from loom_cli.code.past import is_ignored
+from loom_cli.code.past import committed_code, is_ignored
 from loom_cli.code.ties import CodeFile, Tie
 from loom_cli.errors import LoomError
 from loom_cli.learning.staleness import Staleness
@@ -83,9 +82,8 @@ def _committed(checker: Checker, path: str) -> Iterator[tuple[str, CodeFile]]:
     git = for_looking_back(checker.tree.top)
     options = f"-{_COMMITS_SEARCHED}", "--no-show-signature", "--format=%H"
     for commit in git.text("log", *options, "--", path).split():
-        size = git.optional("cat-file", "-s", f"{commit}:{path}")
-        if size and int(size) <= limits.NOTE_BYTES:
-            yield commit, CodeFile(git.attempt("cat-file", "blob", f"{commit}:{path}").stdout)
+        if code := committed_code(git, commit, path):
+            yield commit, code
 
 
 def _text(file: CodeFile | None, tie: Tie) -> list[str]:

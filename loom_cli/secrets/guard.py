@@ -42,9 +42,9 @@ def located(text: str, known: str = "") -> Iterator[tuple[str, int]]:
             yield kind, line
 
 
-def listed(places: list[str]) -> str:
-    more = f" and {len(places) - _MOST_NAMED:,} more" if len(places) > _MOST_NAMED else ""
-    return ", ".join(places[:_MOST_NAMED]) + more
+def listed(places: list[str], most: int = _MOST_NAMED) -> str:
+    more = f" and {len(places) - most:,} more" if len(places) > most else ""
+    return ", ".join(places[:most]) + more
 
 
 class Guard:

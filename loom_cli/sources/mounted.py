@@ -15,7 +15,7 @@ from loom_cli.notes.layout import slug_of
 from loom_cli.notes.model import NoteFile
 from loom_cli.results import Skipped
 from loom_cli.workspace import dot_loom, paths
-from loom_cli.workspace.discovery import home_of, is_notebook, project_of
+from loom_cli.workspace.discovery import home_of, is_notebook, is_within, project_of
 from loom_cli.workspace.user_folders import (
     DRAFTS,
     OWN_SOURCE,
@@ -188,7 +188,7 @@ class Sources:
         for path in real_paths:
             for source in self.by_name.values():
                 folder = os.path.join(source.real_path, "")
-                if folder.startswith(os.path.join(path, "")):
+                if is_within(folder, path):
                     starts.append(f"{source.name}:")
                 elif path.startswith(folder):
                     start = f"{source.name}:{path.removeprefix(folder).replace(os.sep, '/')}"

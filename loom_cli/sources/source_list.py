@@ -20,6 +20,7 @@ from loom_cli.sources.source import SUFFIXES, Source
 from loom_cli.workspace import dot_loom, paths
 from loom_cli.workspace.backend import Backend
 from loom_cli.workspace.config import load_config
+from loom_cli.workspace.discovery import is_within
 from loom_cli.workspace.gitcmd import for_looking_back
 from loom_cli.workspace.text import TextFile, clean_text
 from loom_cli.workspace.toml_settings import edited_toml
@@ -153,7 +154,7 @@ class SourceList:
         is_in_project = (
             top and top != os.path.realpath(os.path.expanduser("~")) and self._root != personal_root()
         )
-        if top and is_in_project and os.path.join(path, "").startswith(os.path.join(top, "")):
+        if top and is_in_project and is_within(path, top):
             place = os.path.relpath(path, top).replace(os.sep, "/")
             if place == ".":
                 raise InvalidInputError("That is the whole repository. Name a folder or a file in it.")

@@ -31,14 +31,10 @@ from loom_cli.transfer.mulch import mulch_files, records_in
 from loom_cli.transfer.originals import Original, originals_in
 from loom_cli.workspace import paths
 from loom_cli.workspace.config import load_config
-from loom_cli.workspace.discovery import find_root
+from loom_cli.workspace.discovery import find_root, is_within
 from loom_cli.workspace.disk import DiskBackend
 from loom_cli.workspace.gitcmd import Git, ignored_among
 from loom_cli.workspace.user_folders import PERSONAL, personal_root
-
-
-def _is_within(path: str, folder: str) -> bool:
-    return os.path.join(path, "").startswith(os.path.join(folder, ""))
 
 
 class Copier:
@@ -55,11 +51,11 @@ class Copier:
         self._sources = Sources(root, partition.config.sources) if root and not self._is_personal else None
         top = self._sources and (self._sources.top or self._sources.project_here)
         #: The folder of the project's files. A home folder that is kept in git is not a project.
-        self._top = top if top and not _is_within(self._home, top) else None
+        self._top = top if top and not is_within(self._home, top) else None
         self._taken: set[str] = set()
 
     def run(self) -> None:
-        if self._root and _is_within(self._path, self._root) and "/." not in self._path[len(self._root) :]:
+        if self._root and is_within(self._path, self._root) and "/." not in self._path[len(self._root) :]:
             raise InvalidInputError(f"'{self._given}' is in the notebook already. Name a path outside it.")
         result = self._importer.result
         originals = self._read()
@@ -103,7 +99,7 @@ class Copier:
 
     def _private_among(self, files: set[str]) -> set[str]:
         """Those that are outside the project, or that git ignores."""
-        if self._top is None or not _is_within(self._path, self._top):
+        if self._top is None or not is_within(self._path, self._top):
             return files
         inside = {os.path.relpath(file, self._top).replace(os.sep, "/"): file for file in files}
         with suppress(GitError):
@@ -112,7 +108,7 @@ class Copier:
 
     def _copy(self, original: Original, is_private: bool) -> None:
         importer, partition = self._importer, self._partition
-        is_in_project = self._top is not None and _is_within(original.file, self._top)
+        is_in_project = self._top is not None and is_within(original.file, self._top)
         place = os.path.relpath(original.file, self._top if is_in_project else self._home)
         origin = _with_part(place.replace(os.sep, "/"), original)
         note_id = "i" + content_hash(f"{is_in_project}\0{origin}".encode(errors="replace"), 19)
@@ -167,7 +163,7 @@ class Copier:
         raise ConflictError(f"No slug such as '{plain}' is free for it. Rename it, and import again.")
 
     def _warn_of_sharing(self) -> None:
-        is_ignored = self._top and _is_within(self._path, self._top)
+        is_ignored = self._top and is_within(self._path, self._top)
         verb = "would be" if self._importer.result.dry_run else "are now"
         self._partition.reporter.warn(
             f"'{self._given}' is private: {'git ignores it' if is_ignored else 'it is outside the project'}. "
@@ -178,7 +174,7 @@ class Copier:
     def _warn_of_sources(self) -> None:
         verb = "would come" if self._importer.result.dry_run else "now come"
         for source in self._sources_in_use():
-            if _is_within(self._path, source.real_path) or _is_within(source.real_path, self._path):
+            if is_within(self._path, source.real_path) or is_within(source.real_path, self._path):
                 removal = hint(" Run {}.", Command(f"sources remove {source.name}"))
                 self._partition.reporter.warn(
                     f"These notes {verb} twice, since '{source.name}' is still a source."

@@ -41,6 +41,11 @@ def nearest_notebook(start: str, named: str | None = None) -> str | None:
         folder = parent
 
 
+def is_within(path: str, folder: str) -> bool:
+    """Whether a real path is this folder, or lies below it."""
+    return os.path.join(path, "").startswith(os.path.join(folder, ""))
+
+
 def home_of(root: str) -> str:
     """The real path of the notebook's copy in the main work tree, or its own if it has no such copy.
 
