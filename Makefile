@@ -12,13 +12,15 @@ test: $(VENV)/installed-dev
 	$(BIN)/python -m pytest -n auto
 
 # The real hosts against a scripted model, with no network but localhost. Needs Linux and Node.
-hosts: $(VENV)/installed-dev $(HOSTS)/node_modules
+hosts: $(VENV)/installed-dev $(HOSTS)/installed
 	HOSTS="$(HOSTS)" unshare --map-root-user --net \
 		sh -c 'ip link set lo up && $(BIN)/python -m pytest tests/hosts/real_hosts.py'
 
-$(HOSTS)/node_modules:
+$(HOSTS)/installed: Makefile
 	npm install --prefix "$(HOSTS)" --ignore-scripts \
-		@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0
+		@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 \
+		@github/copilot@1.0.102 opencode-ai@1.19.5
+	touch $@
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

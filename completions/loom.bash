@@ -232,7 +232,7 @@ _loom_describe() {
             arguments=(key none) ;;
         'loom connect')
             commands=''
-            options='--check=command --mcp --dry-run --remove --global --root=folder --personal --author=none --user=none --run=none --json --help'
+            options='--check=command --mcp --allow --dry-run --remove --global --root=folder --personal --author=none --user=none --run=none --json --help'
             arguments=(host none) ;;
         'loom hook')
             commands=''

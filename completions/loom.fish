@@ -674,6 +674,7 @@ complete -c loom -n '__loom_at any memory delete' -l json -d 'Print one JSON obj
 complete -c loom -n '__loom_at 0 connect' -f -a '(__loom_live host)'
 complete -c loom -n '__loom_at any connect' -l check -r -f -a '(__fish_complete_command)' -d 'The command that shows whether work succeeded. Repeatable.'
 complete -c loom -n '__loom_at any connect' -l mcp -d 'Also add the MCP server.'
+complete -c loom -n '__loom_at any connect' -l allow -d 'Let the agent search, read, write and mark without asking each time.'
 complete -c loom -n '__loom_at any connect' -l dry-run -d 'Say what would happen, and change nothing.'
 complete -c loom -n '__loom_at any connect' -l remove -d 'Take out what this added.'
 complete -c loom -n '__loom_at any connect' -l global -d 'Change your own settings for the host, which hold in every project.'

@@ -675,7 +675,7 @@ class Notebook:
 
     def connect(
         self,
-        host: str,
+        host: str | None = None,
         *,
         check: OneOrMore = (),
         mcp: bool = False,
@@ -684,17 +684,19 @@ class Notebook:
         project: str | os.PathLike[str] | None = None,
         author: str | None = None,
         global_: bool = False,
+        allow: bool = False,
     ) -> loom_cli.Connection:
         """Add loom's hooks to a host's settings in `project`, by default the notebook's own project.
 
-        With `global_` they go in the user's own settings instead, for every project.
+        Without a `host`, those that are in use are connected. With `global_` the hooks go in the user's own
+        settings instead, for every project. `allow` lets the agent search, read, write and mark unasked.
         """
         from loom_cli.hosts.connect import Request, connect
         from loom_cli.hosts.connect_globally import connect_globally
 
         checks = [check] if isinstance(check, str) else list(check)
         start = None if project is None else os.fspath(project)
-        request = Request(host, checks, mcp, remove, start, self.user, author)
+        request = Request(host, checks, mcp, remove, start, self.user, author, allow)
         if global_:
             return connect_globally(request, dry_run, self._storage.reporter.warn)
         return connect(self._partition, request, dry_run)

@@ -22,7 +22,7 @@ settings.load_profile("loom")
 @pytest.fixture(autouse=True)
 def _isolated(monkeypatch, tmp_path_factory):
     """No setting of whoever runs the tests reaches loom or git."""
-    prefixes = "LOOM_", "OPENAI_", "GIT_", "CLAUDE_", "CODEX_", "GEMINI_", "CURSOR_"
+    prefixes = "LOOM_", "OPENAI_", "GIT_", "CLAUDE_", "CODEX_", "GEMINI_", "CURSOR_", "COPILOT_", "OPENCODE"
     for name in list(os.environ):
         if name.startswith(prefixes) or name in ("EDITOR", "VISUAL", "PAGER", "NO_COLOR"):
             monkeypatch.delenv(name)

@@ -73,7 +73,7 @@ def test_the_library_names_keywords_and_methods(nb):
 
 
 # What these write is for a shell, whichever surface calls them.
-FOR_A_SHELL = ("conversations/asking.py", "hosts/entries.py", "hosts/skill.py")
+FOR_A_SHELL = ("conversations/asking.py", "hosts/entries.py", "hosts/seals.py", "hosts/skill.py")
 
 
 @pytest.mark.parametrize("name", [name for name in CORE if name not in FOR_A_SHELL])

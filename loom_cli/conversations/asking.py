@@ -13,6 +13,7 @@ from loom_cli.conversations.conversation import Conversation, locked
 from loom_cli.conversations.project_folders import ProjectFolders
 from loom_cli.conversations.state import Obstacle
 from loom_cli.errors import GitError, LoomError
+from loom_cli.hosts.skill import status_echo
 from loom_cli.index.filters import Condition
 from loom_cli.notes.model import ListedNote, shorten
 from loom_cli.notes.ownership import Actor
@@ -115,15 +116,17 @@ class Asking:
             f"{repair}.\n"
         )
 
-    def for_a_verdict(self, check: str, tells_status: bool) -> str:
+    def for_a_verdict(self, check: str, tells_status: bool, is_powershell: bool) -> str:
         """Once in a conversation, when a command has hidden the check's result."""
         with locked(self._journal):
             if self._journal.state.was_advised or self._conversation.is_held_out:
                 return ""
             self._journal.record_advice()
-            way = "`set -o pipefail;` before it" if tells_status else '`; echo "exit status $?"` after it'
+            way = f"with `{status_echo(is_powershell)}` after it"
+            if tells_status:
+                way = "with no pipe after it" if is_powershell else "with `set -o pipefail;` before it"
             return self._counted(
-                f"loom could not see whether `{check}` passed. If you run it again, run it alone, with "
+                f"loom could not see whether `{check}` passed. If you run it again, run it alone, "
                 f"{way}. Or when the work is done, say `{self._loom} attribute --success` or `--failure`.\n"
             )
 

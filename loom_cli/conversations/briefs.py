@@ -127,7 +127,7 @@ class HookBriefs:
         lines = instructions(
             self._loom,
             self._conversation.checks,
-            self._host.tells_status,
+            self._host,
             has_shared=not (sources and is_stand_in(sources.root)),
             has_personal=bool(sources and PERSONAL in sources.by_name),
         )

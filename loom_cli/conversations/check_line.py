@@ -46,7 +46,10 @@ _TAKE_A_STYLE = (
 # Filters that pass on the end of their input, and never fail.
 _KEEP_THE_END = ("tail", "tee", "cat")
 _TESTING_WORD = r"(?!-).*(test|spec|jest|mocha|tox|verify).*"
-_NEVER_STARTED = r"No rule to make target [^,\n]{1,200}\.  Stop|no makefile found|Missing script: "
+_NEVER_STARTED = (
+    r"No rule to make target [^,\n]{1,200}\.  Stop|no makefile found|Missing script: "
+    r"|' is not recognized as (?:a|the) name of a cmdlet"
+)
 
 
 class Ending:

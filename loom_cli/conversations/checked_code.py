@@ -34,8 +34,7 @@ class Code:
         self._tree = tree
         self._notebook = notebook
         self._has_git = os.path.exists(os.path.join(tree, ".git"))
-        hosts = {host.hooks_file.partition("/")[0] for host in all_hosts()}
-        self._skipped_folders = {*_NOT_CODE_FOLDERS, *hosts}
+        self._skipped_folders = {*_NOT_CODE_FOLDERS, *(host.own_folder for host in all_hosts())}
 
     def includes(self, path: str) -> bool:
         """Whether a file is code. Its path is absolute, or starts at the top of the tree."""

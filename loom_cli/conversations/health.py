@@ -10,12 +10,14 @@ from loom_cli import times
 from loom_cli.conversations.local import FIRED, LOG, Local
 from loom_cli.doctor.diagnosis import Diagnosis, HostState
 from loom_cli.errors import LoomError
-from loom_cli.hosts import all_hosts
+from loom_cli.hosts import advice, all_hosts, host_named
 from loom_cli.hosts.host import Host
 from loom_cli.hosts.project import Project
+from loom_cli.hosts.setup import HostSetup, is_connected
+from loom_cli.hosts.user_files import UserFiles, globally_connected
 from loom_cli.results import Problem
 from loom_cli.workspace import dot_loom
-from loom_cli.workspace.discovery import home_of, project_of
+from loom_cli.workspace.discovery import home_of, is_within, project_of
 from loom_cli.workspace.user_folders import personal_root, stand_in_root
 
 _LATELY = timedelta(days=7)
@@ -36,35 +38,54 @@ def add_health(diagnosis: Diagnosis, root: str) -> None:
 
 
 def _add_hosts(diagnosis: Diagnosis, local: Local, root: str | None) -> None:
-    from loom_cli.hosts.connect_globally import globally_connected
-
-    hosts = {host.name: host for host in [*globally_connected(), *(_projects_hosts(root) if root else ())]}
+    everywhere = globally_connected()
+    projects = _projects_by_host(root) if root else {}
+    hosts = {host.name: host for host in [*everywhere, *map(host_named, projects)]}
     where = "in this clone" if root else "in a project without a notebook"
     for host in hosts.values():
         fired = local.changed_at(host.name + FIRED)
         moment = datetime.fromtimestamp(fired, UTC) if fired else None
         diagnosis.hosts.append(HostState(host.name, times.format_time(moment) if moment else None))
+        is_only_at_top = not (host.looks_upward or any(one.name == host.name for one in everywhere))
+        project, message = projects.get(host.name), ""
         if moment is None or times.now() - moment > _LATELY:
             when = f"has not fired since {moment.date()}" if moment else "has never fired"
             message = (
                 f"{host.title} is connected, but {when} {where}. {host.trust} "
                 f"The hooks are also silent if the PATH that {host.title} starts with lacks their program."
             )
+            if is_only_at_top:
+                message += " " + advice.for_subfolders([host])
+        elif project and root and is_only_at_top and _is_in_subfolder(project, root):
+            message = advice.for_subfolders([host])
+        elif project and root and host.has_sandbox and _is_shut_out(project, host, root):
+            message = advice.for_sandbox(host)
+        if message:
             diagnosis.results.append(Problem(host.hooks_file, None, "warning", message))
 
 
-def _projects_hosts(root: str) -> list[Host]:
+def _projects_by_host(root: str) -> dict[str, Project]:
     # The current folder is tried too, because a notebook may lie outside the project that uses it.
     projects = [Project(folder) for folder in {project_of(root, start) for start in (root, ".")}]
-    return [host for host in all_hosts() if any(_is_connected(project, host, root) for project in projects)]
+    return {
+        host.name: project
+        for host in all_hosts()
+        for project in projects
+        if os.path.exists(os.path.join(project.folder, host.hooks_file)) and is_connected(project, host, root)
+    }
 
 
-def _is_connected(project: Project, host: Host, root: str) -> bool:
-    if not os.path.exists(os.path.join(project.folder, host.hooks_file)):
+def _is_in_subfolder(project: Project, root: str) -> bool:
+    """Whether doctor was run in one. That is where this user would start a host, too."""
+    here = os.path.realpath(".")
+    return here != project.folder and is_within(here, project.folder) and not is_within(here, root)
+
+
+def _is_shut_out(project: Project, host: Host, root: str) -> bool:
+    if is_within(root, project.folder) and not _is_in_subfolder(project, root):
         return False
-    from loom_cli.hosts.connect import is_connected
-
-    return is_connected(project, host, root)
+    places = (project, host), (UserFiles(), host.for_user())
+    return all(HostSetup(files, adapter, []).can_allow_more(["loom"]) for files, adapter in places)
 
 
 def _failures(log: str) -> list[Problem]:

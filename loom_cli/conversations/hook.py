@@ -46,6 +46,10 @@ class Hook:
             local.log(self._host.label(payload), lack)
         if not event.kind:
             return None
+        if event.kind == "permission":  # Only `connect --allow` installs a hook for this.
+            from loom_cli.hosts.granted import is_granted
+
+            return self._host.approval() if is_granted(self._host, event, self._notebook.command) else None
         if not event.conversation:
             raise InvalidInputError("The event names no conversation. Check the host's version.")
         journal = Journal(local, name_of(event.conversation))
@@ -119,7 +123,7 @@ class Hook:
             return self._on_prompt(event, journal)
         if event.kind == "task":
             hidden = self._notebook.checks(journal).take_late_ending(event)
-            return self._notebook.advice(journal, self._host, hidden)
+            return self._notebook.advice(journal, self._host, event, hidden)
         if event.kind == "reply":
             self._on_reply(event, journal)
         elif event.kind == "compaction":

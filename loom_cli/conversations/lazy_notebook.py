@@ -8,7 +8,7 @@ from collections.abc import Callable
 from loom_cli.conversations.journal import Journal
 from loom_cli.conversations.local import Local
 from loom_cli.conversations.project_folders import ProjectFolders
-from loom_cli.hosts.host import Host
+from loom_cli.hosts.host import Event, Host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -82,10 +82,11 @@ class LazyNotebook:
 
         return Checks(journal, self.project(journal), self.root)
 
-    def advice(self, journal: Journal, host: Host, hidden: list[str]) -> str:
+    def advice(self, journal: Journal, host: Host, event: Event, hidden: list[str]) -> str:
         """How to give a verdict, when a command has hidden these checks' results."""
-        is_due = hidden and not (journal.state.was_advised or journal.state.origin.outer_run)
-        return self.asking(journal).for_a_verdict(hidden[0], host.tells_status) if is_due else ""
+        if not hidden or journal.state.was_advised or journal.state.origin.outer_run:
+            return ""
+        return self.asking(journal).for_a_verdict(hidden[0], host.tells_status, event.is_powershell)
 
     def ties(self, journal: Journal) -> Ties:
         from loom_cli.conversations.tied_files import cached_ties

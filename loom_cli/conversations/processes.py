@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 
 # Programs that can stand between a host and its hook.
-_WRAPPERS = ("sh", "bash", "dash", "zsh", "fish", "ksh", "env", "timeout", "loom", "uv", "uvx")
+_WRAPPERS = ("sh", "bash", "dash", "zsh", "fish", "ksh", "pwsh", "env", "timeout", "loom", "uv", "uvx")
 
 
 def ancestors() -> Iterator[tuple[str, str]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from loom_cli.workspace.work_tree import work_tree_of
 
@@ -235,7 +236,11 @@ def notes_read(steps: list[Step], options: list[str]) -> list[str]:
     """The names given to `loom read`, where it has just the `options` that lead to the notebook."""
     names = []
     for step in steps:
-        words = [word for word in step.words[1:] if word not in ("--json", "--personal")]
+        words = [
+            word
+            for before, word in pairwise(step.words)
+            if word not in ("--json", "--personal") and {"--lines", "--version"}.isdisjoint((before, word))
+        ]
         if step.program == "loom" and words[:-1] == [*options, "read"] and words[-1][:1] not in "-$":
             is_personal = "--personal" in step.words and not words[-1].startswith("me:")
             names.append("me:" * is_personal + words[-1])

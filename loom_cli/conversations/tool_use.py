@@ -55,7 +55,7 @@ class ToolUse:
         texts = [
             self._brief_for_errors(errors),
             self._brief_for_files(),
-            self._notebook.advice(self._journal, self._host, hidden),
+            self._notebook.advice(self._journal, self._host, self._event, hidden),
             self._request_for_repair(),
             self._request_for_a_note(errors),
         ]

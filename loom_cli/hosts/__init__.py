@@ -13,7 +13,7 @@ from loom_cli.hosts.host import Host, Json
 
 #: Newer hosts imitate older ones' payloads, so the last is asked first whether it sent an event.
 #: The first is assumed when none says so.
-NAMES = ("claude", "codex", "gemini", "cursor")
+NAMES = ("claude", "codex", "gemini", "cursor", "copilot", "opencode")
 
 
 def host_named(name: str) -> Host:
@@ -31,6 +31,6 @@ def all_hosts() -> list[Host]:
 def sender(payload: Json, named: str | None) -> Host:
     """The host that sent an event. `named` is the host that the hook was installed for, if that is known."""
     for host in reversed(all_hosts()):
-        if (named is None or host.runs_other_hosts_hooks) and host.recognises(payload):
+        if named in (None, host.runs_hooks_of) and host.recognises(payload):
             return host
     return host_named(NAMES[0] if named is None else named)

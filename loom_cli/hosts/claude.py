@@ -30,6 +30,11 @@ class Claude(Host):
     hooks_file = ".claude/settings.json"
     mcp_file = ".mcp.json"
     skills_folder = ".claude/skills"
+    own_folder = ".claude"
+    signs = ("CLAUDE.md",)
+    looks_upward = False
+    rules_keys = ("permissions", "allow")
+    rule_forms = ("Bash({} *)", "PowerShell({} *)")
     events = {
         "SessionStart": "start",
         "UserPromptSubmit": "prompt",
@@ -39,12 +44,14 @@ class Claude(Host):
         "SubagentStop": "reply",
         "SessionEnd": "end",
     }
-    shell_tools = ("Bash",)
+    shell_tools = ("Bash", "PowerShell")
+    has_powershell = False  # On Windows, too, its Bash tool runs bash.
     read_tools = ("Read",)
     edit_tools = ("Edit", "MultiEdit", "Write", "NotebookEdit")
-    trust = "Start Claude Code in this folder and trust it. Allow `loom` commands when it asks."
+    old_matchers = ("Bash|Read|Edit|MultiEdit|Write|NotebookEdit",)
+    trust = "Start Claude Code in this folder and trust it."
     server_trust = "Approve the MCP server when Claude Code asks."
-    user_trust = "Start Claude Code again. Allow `loom` commands when it asks."
+    user_trust = "Start Claude Code again."
     loads_itself = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules")
     follows_imports = True
     project_variable = "CLAUDE_PROJECT_DIR"

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
-import re
+from collections.abc import Sequence
 
-from loom_cli.hosts.host import Event, Host, Json, Place, folder_in, text_at
+from loom_cli.hosts.host import PLAIN_ENDING, Event, Host, Json, folder_in, text_at
 
 
 class Codex(Host):
@@ -14,6 +15,9 @@ class Codex(Host):
     hooks_file = ".codex/hooks.json"
     mcp_file = ".codex/config.toml"
     servers_key = "mcp_servers"
+    own_folder = ".codex"
+    rules_file = "rules/loom.rules"
+    hook_ending = PLAIN_ENDING  # Hooks run in the user's own shell, which may be fish.
     events = {
         "SessionStart": "start",
         "UserPromptSubmit": "prompt",
@@ -28,6 +32,7 @@ class Codex(Host):
     user_trust = "Start Codex again, and approve loom's hooks in /hooks. Until then none runs."
     loads_itself = ("AGENTS.md", ".codex/AGENTS.md")
     tells_status = False
+    has_sandbox = True
     # A subagent has a thread id of its own, and its parent's session id.
     id_variables = ("CODEX_SESSION_ID", "CODEX_THREAD_ID")
     call_id_keys = ("sessionId", "threadId")
@@ -43,11 +48,9 @@ class Codex(Host):
     def read_tool(self, payload: Json, event: Event) -> None:
         super().read_tool(payload, event)
         if payload.get("tool_name") in self.edit_tools:
-            patch = text_at(payload.get("tool_input"), "command")
-            _, *parts = re.split(r"(?m)^\*\*\* (?:\w+ File|Move to): (.*\S)", patch)
-            paths, patches = parts[::2], parts[1::2]
-            event.edited = tuple(paths)
-            event.places = dict(zip(paths, map(_new_texts, patches), strict=True))
+            from loom_cli.hosts.patches import read_patch
+
+            read_patch(text_at(payload.get("tool_input"), "command"), event)
 
     def read_ending(self, payload: Json, event: Event) -> None:
         """Codex sends the output but no exit status."""
@@ -55,8 +58,10 @@ class Codex(Host):
         if not isinstance(payload.get("tool_response"), str):
             event.lacks_ending()
 
-
-def _new_texts(patch: str) -> list[Place]:
-    """The text that each hunk leaves in the file. Codex's patches have no line numbers."""
-    hunks = (hunk.split("\n") for hunk in re.split(r"(?m)^@@.*", patch))
-    return ["\n".join(line[1:] for line in hunk if line.startswith((" ", "+"))) for hunk in hunks]
+    def rules_text(self, loom: list[str], commands: Sequence[str], tools: Sequence[str]) -> str:
+        """The tools need no rule: Codex asks only before those that can destroy something."""
+        pattern = json.dumps([*loom, commands], ensure_ascii=False)
+        return (
+            "# Codex runs these unasked and outside its sandbox, which may not let them write the notebook.\n"
+            f'prefix_rule(pattern = {pattern}, decision = "allow")\n'
+        )

@@ -1,4 +1,4 @@
-"""Adds loom's hooks, skill and MCP server to a project's files for a host, or removes them."""
+"""Adds loom's hooks, skill and MCP server to a project's files for its hosts, or removes them."""
 
 from __future__ import annotations
 
@@ -10,30 +10,29 @@ import shutil
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import field
+from functools import partial
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from loom_cli import limits
-from loom_cli.errors import InvalidInputError, LoomError, NotFoundError, how_to_add
+from loom_cli.errors import InvalidInputError, NotFoundError, how_to_add
 from loom_cli.hints import Command, Option, hint
-from loom_cli.hosts import all_hosts, host_named, skill
-from loom_cli.hosts.entries import Entries
-from loom_cli.hosts.hook_command import HookCommand
+from loom_cli.hosts import NAMES, advice, all_hosts, host_named
 from loom_cli.hosts.host import Host
 from loom_cli.hosts.project import Project
+from loom_cli.hosts.setup import HostSetup, command_words, is_connected
 from loom_cli.hosts.suggestions import suggested_check
-from loom_cli.notes.wording import wording
+from loom_cli.hosts.user_files import globally_connected
 from loom_cli.partition import Partition
 from loom_cli.results import Result
 from loom_cli.workspace import config, dot_loom
 from loom_cli.workspace.backend import Backend
-from loom_cli.workspace.discovery import DEFAULT_FOLDER, nearest_notebook, project_of
+from loom_cli.workspace.discovery import DEFAULT_FOLDER, project_of
 from loom_cli.workspace.generated import after_generating
 from loom_cli.workspace.text import TextFile, clean_text
 from loom_cli.workspace.toml_settings import edited_toml
 from loom_cli.workspace.user_folders import personal_root
-
-GLOBAL = Option("global_", cli="--global")
 
 
 class FileChange(Result):
@@ -49,6 +48,7 @@ class Connection(Result):
     For the user's own settings the paths are absolute, and `project` is the home folder.
     """
 
+    #: The first of `hosts`. Empty if there was none to disconnect.
     host: str
     project: str
     files: list[FileChange]
@@ -57,10 +57,16 @@ class Connection(Result):
     dry_run: bool
     #: While no check is set, the one that the project's files point to.
     suggested_check: str | None = None
+    hosts: list[str] = field(default_factory=list)
+    #: When no host was named, what showed each to be in use.
+    signs: dict[str, str] = field(default_factory=dict)
+    #: The hosts that ask before loom's commands, and that `allow` would spare that.
+    still_asking: list[str] = field(default_factory=list)
 
 
 class Request(NamedTuple):
-    host: str
+    #: None for those that are in use, or with `remove` those that are connected.
+    host: str | None
     checks: Sequence[str]
     mcp: bool
     remove: bool
@@ -68,28 +74,13 @@ class Request(NamedTuple):
     user: str | None
     #: For the MCP server. Without one, each teammate writes under their own login name.
     author: str | None
-
-
-def is_connected(project: Project, host: Host, root: str | None = None) -> bool:
-    """Whether the project has loom's hooks for the host, and with a `root`, for that notebook."""
-    with suppress(LoomError, ValueError):
-        commands = Entries(project, host, []).hook_commands()
-        return any(root is None or _may_reach(command, project, root) for command in commands)
-    return False
-
-
-def _may_reach(command: HookCommand, project: Project, root: str) -> bool:
-    """Whether a hook's command leads to this notebook. A path that the shell computes is assumed to."""
-    if command.is_computed("root"):
-        return True
-    found = nearest_notebook(project.folder, command.option("root"))
-    return found is not None and os.path.realpath(found) == root
+    allow: bool = False
 
 
 def for_no_project() -> InvalidInputError:
     return InvalidInputError(
         "The personal notebook belongs to no project, and a project's hooks show it already."
-        + hint(" To have hooks in every project, give {}.", GLOBAL)
+        + hint(" To have hooks in every project, give {}.", advice.GLOBAL)
     )
 
 
@@ -114,92 +105,116 @@ def connect(partition: Partition, request: Request, dry_run: bool) -> Connection
 class Connector:
     """What connecting a project has in common with connecting the user. `backend` keeps what undoes it."""
 
-    #: The hooks' --root.
-    _root_option: str | None = None
-
     def __init__(self, request: Request, project: Project, backend: Backend) -> None:
-        self._host = self._adapter(host_named(request.host.strip().lower()))
         self._request = request
         self._project = project
         self.backend = backend
-        if request.remove and (request.checks or request.mcp):
+        if request.remove and (request.checks or request.mcp or request.allow):
             raise InvalidInputError(
                 "Removing takes out all that was added."
-                + hint(" Leave out {} and {}.", Option("check"), Option("mcp"))
+                + hint(" Leave out {}, {} and {}.", Option("check"), Option("mcp"), Option("allow"))
             )
         self._checks = list(dict.fromkeys(map(_clean_check, request.checks)))
-        self._undo_path = dot_loom.named(dot_loom.CONNECTION, self._host.name)
-        self._steps: list[str] = []
+        self._signs: dict[str, str] = {}
+        self._hosts = self._chosen_hosts()
+        self._setups: list[HostSetup] = []
+        self._still_asking: list[str] = []
 
     def _adapter(self, host: Host) -> Host:
         return host
 
-    def _edit(self, options: list[str], server_options: list[str]) -> None:
-        """Plan the changes to the host's files. `options` are those that reach the notebook."""
-        self._entries = Entries(self._project, self._host, self._remembered())
+    def _chosen_hosts(self) -> list[Host]:
+        if self._request.host is not None:
+            return [self._adapter(host_named(self._request.host.strip().lower()))]
+        hosts = list(map(self._adapter, all_hosts()))
         if self._request.remove:
-            self._entries.remove_hooks()
-            self._entries.set_server(None)
-        else:
-            self._entries.add_hooks(self._updated)
-            if self._request.mcp:
-                self._add_server([*options, *server_options])
-        self._set_skill(None if self._request.remove else skill.skill_text(shlex.join(["loom", *options])))
+            # Unlike `is_connected`, this names a file that cannot be read, which may hold loom's hooks.
+            return [host for host in hosts if HostSetup(self._project, host, []).hook_commands()]
+        self._signs = {host.name: sign for host in hosts if (sign := host.sign_of_use(self._project.folder))}
+        if not self._signs:
+            raise NotFoundError(
+                f"Nothing in {self._project.folder} or on the PATH shows which host you use. "
+                f"Name one of {', '.join(NAMES)}."
+            )
+        return [host for host in hosts if host.name in self._signs]
 
-    def _updated(self, command: HookCommand) -> HookCommand:
-        """The command with the options for this host, notebook and user."""
-        command = command.with_option("host", self._host.name)
-        command = command.with_option("root", self._root_option)
-        return command.with_option("user", self._request.user or None)
+    def _edit(self, options: dict[str, str | None], server_options: list[str]) -> None:
+        """Plan the changes to the hosts' files. `options` are the notebook's --root and --user."""
+        request, loom = self._request, command_words(options)
+        self._setups = [HostSetup(self._project, host, self._remembered(host)) for host in self._hosts]
+        for setup in self._setups:
+            if request.remove:
+                setup.remove(partial(self._is_skill_in_use, setup.host))
+                continue
+            setup.add(options)
+            if request.mcp:
+                # These are flags because MCP clients pass few environment variables on to a server.
+                author = ["--author", request.author] if request.author else []
+                setup.add_server([*loom[1:], *server_options, *author, "--questions"])
+            if request.allow:
+                setup.allow(loom)
+            elif setup.can_allow_more(loom):
+                self._still_asking.append(setup.host.name)
+
+    def _is_skill_in_use(self, leaving: Host) -> bool:
+        return any(
+            self._project.are_same(host.skills_folder, leaving.skills_folder)
+            and is_connected(self._project, host)
+            for host in map(self._adapter, all_hosts())
+        )
+
+    def _connection(
+        self, changes: dict[str, str], checks: list[str], steps: list[str], dry_run: bool
+    ) -> Connection:
+        names = [host.name for host in self._hosts]
+        return Connection(
+            host=next(iter(names), ""),
+            project=self._project.folder,
+            files=[FileChange(*change) for change in changes.items()],
+            checks=checks,
+            next_steps=list(dict.fromkeys(steps)),
+            dry_run=dry_run,
+            hosts=names,
+            signs=self._signs,
+            still_asking=self._still_asking,
+        )
 
     def save(self) -> None:
-        if self._entries.remembered and not self._request.remove:
-            self.backend.write({self._undo_path: json.dumps(self._entries.remembered).encode()})
+        for setup in self._setups:
+            if setup.remembered and not self._request.remove:
+                self.backend.write({_undo_path(setup.host): json.dumps(setup.remembered).encode()})
         self._project.save()
         if self._request.remove:
-            self.backend.remove([self._undo_path])
+            self.backend.remove(list(map(_undo_path, self._hosts)))
 
-    def _remembered(self) -> list[list[str]]:
+    def _remembered(self, host: Host) -> list[list[str]]:
         with suppress(ValueError, TypeError):
-            return list(json.loads(self.backend.read_optional(self._undo_path) or b"[]"))
+            return list(json.loads(self.backend.read_optional(_undo_path(host)) or b"[]"))
         return []
 
-    def _add_server(self, options: list[str]) -> None:
-        # These are flags because MCP clients pass few environment variables on to a server.
-        author = ["--author", self._request.author] if self._request.author else []
-        if not self._entries.set_server(["mcp", "--host", self._host.name, *options, *author, "--questions"]):
-            self._steps.append(f"{self._host.mcp_file} already has a server named loom, which was kept.")
-        elif self._host.server_trust:
-            self._steps.append(self._host.server_trust)
-        if find_spec("mcp") is None:
-            self._steps.append("Install the `mcp` extra for the server. " + how_to_add("mcp"))
-
-    def _set_skill(self, text: str | None) -> None:
-        """Write the skill. With None, delete it, unless another connected host shares the file."""
-        folder = self._host.skills_folder
-        path = f"{folder}/loom/SKILL.md"
-        file = self._project.read(path)
-        if file and not skill.is_unedited(file.text):
-            self._steps.append(f"{path} holds text that loom did not write, so it was kept.")
-        elif text:
-            if not file or wording(file.text) != wording(text):  # A formatter's layout stays.
-                self._project.put(path, file.with_own_newlines(text) if file else text)
-        elif not any(
-            self._project.are_same(host.skills_folder, folder) and is_connected(self._project, host)
-            for host in map(self._adapter, all_hosts())
-        ):
-            self._project.put(path, None)
-
-    def _steps_for_the_program(self) -> list[str]:
-        steps = []
+    def _steps_for_the_hosts(self) -> list[str]:
+        if self._request.remove:
+            return [step for setup in self._setups for step in setup.steps]
+        steps = [step for setup in self._setups for step in (setup.host.trust, *setup.steps)]
+        asking = [host for host in self._hosts if host.name in self._still_asking]
+        if approving := [host for host in asking if not host.has_sandbox]:
+            steps.append(advice.for_approvals(approving))
+        steps += [advice.for_sandbox(host) for host in asking if host.has_sandbox]
+        if self._request.mcp and find_spec("mcp") is None:
+            steps.append("Install the `mcp` extra for the server. " + how_to_add("mcp"))
         # A hook that the user changed to `uv run loom` or a full path does not need `loom` on the PATH.
-        programs = {command.program for command in self._entries.hook_commands()}
+        programs = {command.program for setup in self._setups for command in setup.hook_commands()}
         if "loom" in programs or self._request.mcp:
             if shutil.which("loom") is None:
                 steps.append("Put `loom` on the PATH, as pipx does. Without it the hooks do nothing.")
             elif os.environ.get("VIRTUAL_ENV") == sys.prefix:
-                steps.append(f"loom is in a virtual environment. Start {self._host.title} with that active.")
+                titles = advice.titles_of(self._hosts)
+                steps.append(f"loom is in a virtual environment. Start {titles} with that active.")
         return steps
+
+
+def _undo_path(host: Host) -> str:
+    return dot_loom.named(dot_loom.CONNECTION, host.name)
 
 
 class _ProjectConnector(Connector):
@@ -221,19 +236,21 @@ class _ProjectConnector(Connector):
         self._new_config: bytes | None = None
 
     def plan(self, dry_run: bool) -> Connection:
-        host, is_removal = self._host, self._request.remove
-        options = ["--root", self._root_option] if self._root_option else []
-        options += ["--user", self._request.user] if self._request.user else []
+        is_removal = self._request.remove
+        options = {"root": self._root_option, "user": self._request.user or None}
         self._edit(options, [])
         checks = self._set_checks()
         changes = self._project.changes()
         if self._new_config is not None:
             changes[self._config_path] = "changed"
         suggestion = None if checks or is_removal else suggested_check(self._project.folder)
-        advice = [] if checks else [self._advice_on_check(suggestion, shlex.join(["loom", *options]))]
-        steps = self._steps if is_removal else self._next_steps(advice, bool(changes))
-        files = [FileChange(*change) for change in changes.items()]
-        return Connection(host.name, self._project.folder, files, checks, steps, dry_run, suggestion)
+        steps = self._steps_for_the_hosts()
+        if not is_removal:
+            steps += [] if checks else [self._advice_on_check(suggestion, command_words(options))]
+            steps += self._steps_for_the_project(bool(changes))
+        connection = self._connection(changes, checks, steps, dry_run)
+        connection.suggested_check = suggestion
+        return connection
 
     def save(self) -> None:
         super().save()
@@ -242,10 +259,15 @@ class _ProjectConnector(Connector):
 
     def _set_checks(self) -> list[str]:
         """Each host has its own list, so that removing a host leaves the rest. Hooks use all the lists."""
-        import tomlkit
+        data = self.backend.read(dot_loom.CONFIG)
+        for host in self._hosts:
+            present = dict(config.parse_config(data).checks).get(host.name, ())
+            if (self._checks or self._request.remove) and tuple(self._checks) != present:
+                self._new_config = data = self._with_checks(data, host.name, list(present))
+        return [] if self._request.remove else config.parse_config(data).all_checks
 
-        name, data = self._host.name, self.backend.read(dot_loom.CONFIG)
-        present = dict(config.parse_config(data).checks).get(name, ())
+    def _with_checks(self, data: bytes, name: str, present: list[str]) -> bytes:
+        import tomlkit
 
         def change(document: Any) -> None:
             checks = document.setdefault("checks", tomlkit.inline_table())
@@ -256,24 +278,24 @@ class _ProjectConnector(Connector):
             else:
                 del document["checks"]
 
-        if (self._checks or self._request.remove) and tuple(self._checks) != present:
-            own_checks = tomlkit.inline_table()
-            own_checks[name] = self._checks or list(present)
-            file = TextFile(data)
-            data = file.encode(edited_toml(file, change, {"checks": own_checks}))
-            self._new_config = data
-        return [] if self._request.remove else config.parse_config(data).all_checks
+        own_checks = tomlkit.inline_table()
+        own_checks[name] = self._checks or present
+        file = TextFile(data)
+        return file.encode(edited_toml(file, change, {"checks": own_checks}))
 
-    def _advice_on_check(self, suggestion: str | None, loom: str) -> str:
+    def _advice_on_check(self, suggestion: str | None, loom: list[str]) -> str:
         cost = "Without one, only verdicts on commits judge a conversation."
         if suggestion:
-            command = f"{loom} {shlex.join(['connect', self._host.name, '--check', suggestion])}"
+            named = [] if self._signs else [self._hosts[0].name]
+            command = shlex.join([*loom, "connect", *named, "--check", suggestion])
             return f"Run `{command}` to set the check that the project's files suggest. {cost}"
         option = hint(", with {}", Option("check", "make test", cli='--check "make test"'))
         return "Name the command that shows whether work succeeded" + option + f". {cost}"
 
-    def _next_steps(self, advice_on_check: list[str], has_changed: bool) -> list[str]:
-        steps = [self._host.trust, *self._steps, *self._steps_for_the_program(), *advice_on_check]
+    def _steps_for_the_project(self, has_changed: bool) -> list[str]:
+        everywhere = [host.name for host in globally_connected()]
+        only_at_top = [host for host in self._hosts if not (host.looks_upward or host.name in everywhere)]
+        steps = [advice.for_subfolders(only_at_top)] if only_at_top else []
         if self._only_warns_of_secrets:
             steps.append(f'Agents paste tokens. Consider secrets = "refuse" in {self._config_path}.')
         if self._place.startswith(".."):

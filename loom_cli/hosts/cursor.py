@@ -5,14 +5,18 @@ from __future__ import annotations
 import json
 
 from loom_cli.hosts.claude import Claude
-from loom_cli.hosts.host import Event, Host, Json, text_at
+from loom_cli.hosts.host import PLAIN_ENDING, Event, Host, Json, text_at
 
 
 class Cursor(Host):
     name = "cursor"
     title = "Cursor"
+    aliases = ("cursor-agent",)
     hooks_file = ".cursor/hooks.json"
     mcp_file = ".cursor/mcp.json"
+    own_folder = ".cursor"
+    signs = (".cursorrules",)
+    hook_ending = PLAIN_ENDING  # Hooks may run in the user's own shell, and that may be fish.
     events = {
         "sessionStart": "start",
         "beforeSubmitPrompt": "prompt",
@@ -31,7 +35,7 @@ class Cursor(Host):
     required_settings = {"version": 1}
     id_keys = ("conversation_id", "session_id")
     reply_keys = ("last_assistant_message", "text")
-    runs_other_hosts_hooks = True  # Those of Claude Code.
+    runs_hooks_of = "claude"
     loads_itself = ("AGENTS.md", ".cursor/rules")
     project_variable = "CURSOR_PROJECT_DIR"
     id_variables = ("CURSOR_CONVERSATION_ID",)
@@ -73,6 +77,11 @@ class Cursor(Host):
     def answer(self, payload: Json, context: str) -> Json:
         goes_on = {"continue": True} if self.kind_of(payload) == "prompt" else {}
         return {**goes_on, "additional_context": context}
+
+    def advice_on_approvals(self) -> str | None:
+        return (
+            "If Cursor asks before loom's search, read, write and mark, add those to its command allowlist."
+        )
 
     def hook_entry(self, event: str, command: str) -> Json:
         return {"command": command, "timeout": self.timeout(event)}

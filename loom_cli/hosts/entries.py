@@ -1,4 +1,4 @@
-"""Adds, finds and removes loom's hooks and MCP server in a host's settings files."""
+"""Adds, finds and removes loom's hooks, MCP server and permission rules in a host's settings files."""
 
 from __future__ import annotations
 
@@ -23,12 +23,12 @@ class _InstalledHook(NamedTuple):
     command: HookCommand
 
 
-def _server_prefix(server: object) -> list[object] | None:
+def _server_prefix(server: object, key: str) -> list[object] | None:
     """The arguments that come before loom's own, such as `run loom` when the command is `uv`.
 
     None for a server that `connect` did not add. The user's own has no `--host`.
     """
-    arguments = server.get("args") if isinstance(server, dict) else None
+    arguments = server.get(key) if isinstance(server, dict) else None
     if isinstance(arguments, list):
         for at in range(len(arguments)):
             if arguments[at : at + 2] == ["mcp", "--host"]:
@@ -49,7 +49,8 @@ class Entries:
     """Removing loom's entries also removes the files, objects and lists that this leaves empty.
 
     `remembered` lets removal restore a file exactly. `[path, *keys]` stands for a file or value that
-    was empty before, and so must stay. `["added", path, key]` is a required key that loom added.
+    was empty before, and so must stay. `["added", path, key]` is a required key that loom added, and
+    `["kept", path, rule]` a rule that the user had before.
     """
 
     def __init__(self, project: Project, host: Host, remembered: list[list[str]]) -> None:
@@ -58,17 +59,16 @@ class Entries:
         self.remembered = remembered
 
     def hook_commands(self) -> list[HookCommand]:
-        file = self._project.read(self._host.hooks_file)
-        if file is None:
-            return []
-        with _naming_file_in_errors(self._host.hooks_file):
-            return [hook.command for hook in self._installed_hooks(JsonSettings(file.text))]
+        return [hook.command for hook in self._installed_hooks(self._settings(self._host.hooks_file))]
 
-    def add_hooks(self, update: Callable[[HookCommand], HookCommand]) -> None:
+    def hooked_events(self) -> set[str]:
+        return {hook.event for hook in self._installed_hooks(self._settings(self._host.hooks_file))}
+
+    def add_hooks(self, update: Callable[[HookCommand], HookCommand], also_at: str | None = None) -> bool:
         """Add the hooks that are missing. `update` gives a command the options for this notebook.
 
-        In an existing hook only those options change, because the user may have tuned the rest.
-        A missing hook gets the same command as an existing one.
+        In an existing hook only those options change, and what is still as an earlier release wrote it,
+        because the user may have tuned the rest. A missing hook gets the same command as an existing one.
         """
         host, path = self._host, self._host.hooks_file
         with self._editing_json(path) as settings:
@@ -77,15 +77,23 @@ class Entries:
                 updated = update(hook.command)
                 if updated != hook.command:
                     settings.replace([*hook.keys, "command"], updated.text())
+                self._update_matcher(settings, hook)
             self._add_required_keys(settings)
-            command = update(installed[0].command if installed else HookCommand()).text()
+            command = update(installed[0].command if installed else HookCommand(ending=host.hook_ending))
             self._ensure(path, settings, [host.hooks_key], {})
-            for event in host.events:
+            for event in filter(None, [*host.events, also_at]):
                 if not any(hook.event == event for hook in installed):
                     self._ensure(path, settings, [host.hooks_key, event], [])
-                    settings.add([host.hooks_key, event], None, host.hook_entry(event, command))
+                    settings.add([host.hooks_key, event], None, host.hook_entry(event, command.text()))
+        return True
 
-    def remove_hooks(self) -> None:
+    def _update_matcher(self, settings: JsonSettings, hook: _InstalledHook) -> None:
+        if hook.group and len(settings.get(hook.keys[:-1])) == 1:
+            keys = [*hook.group, "matcher"]
+            if settings.get(keys) in self._host.old_matchers and self._host.events.get(hook.event) == "tool":
+                settings.replace(keys, self._host.matcher(hook.event))
+
+    def remove_hooks(self) -> bool:
         host, path = self._host, self._host.hooks_file
         with self._editing_json(path) as settings:
             # From the last to the first, so that the positions of the others stay valid.
@@ -99,6 +107,41 @@ class Entries:
             for key in host.required_settings:
                 if ["added", path, key] in self.remembered and key in settings.value:
                     settings.remove([key])
+        return True
+
+    def rules(self) -> list[str]:
+        keys = self._host.rules_keys
+        listed = self._settings(self._host.hooks_file).get(keys) if keys else None
+        return [rule for rule in listed if isinstance(rule, str)] if isinstance(listed, list) else []
+
+    def remember_rules(self, is_ours: Callable[[str], bool]) -> None:
+        """Note the rules that look like loom's as the user's own."""
+        self.remembered += [["kept", self._host.hooks_file, rule] for rule in self.rules() if is_ours(rule)]
+
+    def set_rules(self, wanted: list[str], is_ours: Callable[[str], bool]) -> None:
+        """Add these rules, and take out loom's others."""
+        path, keys, present = self._host.hooks_file, list(self._host.rules_keys), self.rules()
+        unwanted = [
+            rule
+            for rule in present
+            if is_ours(rule) and rule not in wanted and ["kept", path, rule] not in self.remembered
+        ]
+        with self._editing_json(path) as settings:
+            if missing := [rule for rule in wanted if rule not in present]:
+                self._ensure(path, settings, keys[:-1], {})
+                self._ensure(path, settings, keys, [])
+            for rule in missing:
+                settings.add(keys, None, rule)
+            for item in reversed(settings.items_of(keys)):
+                if settings.get(item) in unwanted:
+                    settings.remove(item)
+                    self._drop_if_empty(path, settings, keys)
+                    self._drop_if_empty(path, settings, keys[:-1])
+
+    def has_server(self) -> bool:
+        """For a host whose `mcp_file` is JSON."""
+        server = self._settings(self._host.mcp_file).get([self._host.servers_key, "loom"])
+        return _server_prefix(server, self._host.arguments_key) is not None
 
     def set_server(self, arguments: list[str] | None) -> bool:
         """Add loom's MCP server, or with None remove it. False if the user has their own of that name."""
@@ -106,7 +149,7 @@ class Entries:
         if path.endswith(".toml"):
             return self._set_toml_server(path, arguments)
         servers = [self._host.servers_key]
-        keys = [*servers, "loom"]
+        keys, key = [*servers, "loom"], self._host.arguments_key
         with self._editing_json(path) as settings:
             present = settings.get(keys)
             if present is None:
@@ -114,14 +157,14 @@ class Entries:
                     self._ensure(path, settings, servers, {})
                     settings.add(servers, "loom", self._host.server_entry(arguments))
                 return True
-            prefix = _server_prefix(present)
+            prefix = _server_prefix(present, key)
             if prefix is None:
                 return False
             if not arguments:
                 settings.remove(keys)
                 self._drop_if_empty(path, settings, servers)
-            elif present["args"] != [*prefix, *arguments]:
-                settings.replace([*keys, "args"], [*prefix, *arguments])
+            elif present[key] != [*prefix, *arguments]:
+                settings.replace([*keys, key], [*prefix, *arguments])
         return True
 
     def _set_toml_server(self, path: str, arguments: list[str] | None) -> bool:
@@ -132,7 +175,7 @@ class Entries:
             if not isinstance(servers, dict):
                 raise InvalidInputError(f"`{key}` is not a table")
             present = servers.get("loom")
-            prefix = [] if present is None else _server_prefix(present)
+            prefix = [] if present is None else _server_prefix(present, "args")
             if prefix is None:
                 return False
             entry: Json | None = self._host.server_entry(arguments) if arguments else present
@@ -175,11 +218,15 @@ class Entries:
                 if self._project.read(path) is not None:
                     self.remembered.append(["added", path, key])
 
-    @contextmanager
-    def _editing_json(self, path: str) -> Iterator[JsonSettings]:
+    def _settings(self, path: str) -> JsonSettings:
         file = self._project.read(path)
         with _naming_file_in_errors(path):
-            settings = JsonSettings(file.raw, file.newline) if file else JsonSettings("")
+            return JsonSettings(file.raw, file.newline) if file else JsonSettings("")
+
+    @contextmanager
+    def _editing_json(self, path: str) -> Iterator[JsonSettings]:
+        file, settings = self._project.read(path), self._settings(path)
+        with _naming_file_in_errors(path):
             before, was_bare = settings.text, self._is_bare(settings)
             yield settings
             if settings.text != before:

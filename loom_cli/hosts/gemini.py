@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
+import json
+import os
 import re
+from collections.abc import Sequence
 
 from loom_cli.hosts.host import Event, Host, Json, Place, changed_lines, folder_in, text_at, value_at
+
+_ESCAPES = (
+    "(Above, &lt; and &gt; stand for the less-than and greater-than signs. Type the signs themselves.)\n"
+)
 
 
 class Gemini(Host):
     name = "gemini"
     title = "Gemini CLI"
     hooks_file = mcp_file = ".gemini/settings.json"
+    own_folder = ".gemini"
+    signs = ("GEMINI.md",)
+    looks_upward = False
     events = {
         "SessionStart": "start",
         "BeforeAgent": "prompt",
@@ -22,8 +32,8 @@ class Gemini(Host):
     shell_tools = ("run_shell_command",)
     read_tools = ("read_file",)
     edit_tools = ("replace", "write_file")
-    trust = "Start Gemini CLI in this folder and trust it. Allow `loom` commands when it asks."
-    user_trust = "Start Gemini CLI again. Allow `loom` commands when it asks."
+    trust = "Start Gemini CLI in this folder and trust it."
+    user_trust = "Start Gemini CLI again."
     reply_keys = ("prompt_response",)
     loads_itself = ("GEMINI.md", ".gemini/GEMINI.md")
     follows_imports = True
@@ -33,6 +43,31 @@ class Gemini(Host):
     def user_files(self) -> tuple[str, str, str]:
         home = folder_in("GEMINI_CLI_HOME")  # It stands for the home folder, and not for `.gemini`.
         return self._below(home) if home else super().user_files()
+
+    def for_user(self) -> Host:
+        """It loads no project's policies. Naming a command in `tools.allowed` would forbid all others."""
+        host = super().for_user()
+        host.rules_file = "policies/loom.toml"
+        return host
+
+    def rules_text(self, loom: list[str], commands: Sequence[str], tools: Sequence[str]) -> str:
+        prefixes = [" ".join([*loom, command]) for command in commands]
+        # With the lowest priority, any rule of the user's wins. Plan mode stays read-only.
+        allow = 'decision = "allow"\npriority = 0\nmodes = ["default", "autoEdit"]\n'
+        return (
+            f'[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = {json.dumps(prefixes)}\n{allow}\n'
+            f'[[rule]]\nmcpName = "loom"\ntoolName = {json.dumps(tools)}\n{allow}\n'
+        )
+
+    def advice_on_approvals(self) -> str | None:
+        from loom_cli.hints import hint
+        from loom_cli.hosts.advice import ALLOW, GLOBAL
+
+        if self.rules_file or os.path.exists(self.for_user().rules_path() or ""):
+            return None
+        return "Gemini CLI asks before each `loom` command, and takes no permissions from a project." + hint(
+            " To allow them in your own settings, connect it with {} and {}.", GLOBAL, ALLOW
+        )
 
     def recognises(self, payload: Json) -> bool:
         return "timestamp" in payload or self.event_name(payload).startswith(
@@ -80,6 +115,13 @@ class Gemini(Host):
         event.status = int(status) if event.is_finished else None
         if not content:
             event.lacks_ending()
+
+    def answer(self, payload: Json, context: str) -> Json:
+        """Gemini CLI escapes `<` and `>` in it, and an agent would copy `2&gt;&1` as it stands."""
+        context = re.sub(r"(?m)^>", "|", context)  # The marks of a quotation.
+        if "<" in context or ">" in context:
+            context += _ESCAPES
+        return super().answer(payload, context)
 
     def matcher(self, event: str) -> str | None:
         return "manual" if event == "PreCompress" else super().matcher(event)

@@ -8,8 +8,8 @@ import shlex
 from contextlib import suppress
 from typing import NamedTuple
 
-# Hosts block the prompt on exit status 2, which is what a loom too old to have `hook` gives.
-_NEVER_FAILS = " 2>/dev/null || true"
+#: What earlier releases wrote. PowerShell cannot run it.
+OLD_ENDING = " 2>/dev/null || true"
 _LONGEST = 4096
 _VALUE = r"""(?:\$\([^)]*+\)|`[^`]*+`|"[^"]*+"|'[^']*+'|\\.|[^\s;&|<>()"'\\])++"""
 _OPTION = rf"[ \t]++--(host|root|user|author|run)(?:=|[ \t]++)({_VALUE})"
@@ -24,7 +24,7 @@ class HookCommand(NamedTuple):
     program: str = "loom"
     #: The values by name, still quoted for the shell.
     options: tuple[tuple[str, str], ...] = ()
-    ending: str = _NEVER_FAILS
+    ending: str = ""
 
     def option(self, name: str) -> str | None:
         quoted = dict(self.options).get(name)
@@ -68,7 +68,7 @@ def parse_hook_command(text: str) -> HookCommand | None:
 
 
 def first_hook_command(settings: str) -> HookCommand | None:
-    """The first of loom's hooks in the text of a host's JSON settings, which may hold comments."""
+    """The first of loom's hooks in the text of a host's plugin or JSON settings, which may hold comments."""
     for string in re.findall(r'"(?:\\.|[^"\\\n])*+"', settings):
         with suppress(ValueError):
             if " hook" in string and (command := parse_hook_command(json.loads(string))):

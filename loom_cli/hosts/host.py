@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+import sys
+from collections.abc import Mapping, Sequence
 
 Json = dict[str, object]
 #: A part of a file: its first and last line, from 1, or its text.
 Place = tuple[int, int] | str
+
+#: Hosts block the prompt on exit status 2, which is what a loom too old to have `hook` gives.
+PLAIN_ENDING = "; exit 0"
+#: This also hides the complaint that loom is missing. sh gives the unset variable its default, /dev/null. To
+#: PowerShell all in the braces names an unset variable, and so it redirects to $null. fish rejects it.
+QUIET_ENDING = " 2>${null:=/dev/null}" + PLAIN_ENDING
 
 _TO_THE_END = 999_999_999
 
@@ -50,18 +57,20 @@ def changed_lines(first: int, hunk: list[str]) -> list[Place]:
 class Event:
     """What a host reported, in loom's terms."""
 
-    #: start, prompt, tool, reply, compaction, end, or task for the end of a command in the background.
-    #: Empty for an event that loom has no use for.
+    #: start, prompt, tool, reply, compaction, end, permission, or task for the end of a command in the
+    #: background. Empty for an event that loom has no use for.
     kind = ""
     conversation = ""
     #: A subagent's id. A subagent shares its parent's run, but has not seen the same notes.
     agent = ""
     folder = ""
-    #: The prompt, the reply, or why the conversation starts.
+    #: The prompt, the reply, why the conversation starts, or the tool that needs permission.
     text = ""
     #: The same for two reports of one tool call, and for no others. Empty if the host gives no such thing.
     call = ""
+    #: In a tool's event it has the words of a POSIX shell, even if it ran in PowerShell.
     command = ""
+    is_powershell = False
     output = ""
     #: The command's exit status, if the host tells it.
     status: int | None = None
@@ -91,6 +100,8 @@ class Host:
 
     name: str
     title: str
+    #: Other names of its program.
+    aliases: tuple[str, ...] = ()
 
     # Its events.
     #: The kind of each event that loom installs a hook for, by the host's name for the event.
@@ -103,8 +114,10 @@ class Host:
     reply_keys: tuple[str, ...] = ("last_assistant_message",)
     #: Whether it reports a shell command's exit status.
     tells_status = True
-    #: Whether it also runs the hooks in another host's settings. Its payloads then overrule `--host`.
-    runs_other_hosts_hooks = False
+    #: Whether its shell tool runs PowerShell.
+    has_powershell = sys.platform == "win32"
+    #: Another host whose hooks it also runs. Its payloads then overrule `--host`.
+    runs_hooks_of: str | None = None
 
     #: The files and folders that it gives its model unasked, from the top of a project or the user's home.
     loads_itself: tuple[str, ...] = ()
@@ -123,22 +136,47 @@ class Host:
 
     # Its settings. Paths are from the top of the project.
     hooks_file: str
+    #: If `hooks_file` is a plugin and no JSON, the file in this package that it is made from.
+    plugin: str | None = None
+    #: What follows loom's arguments in a hook's command.
+    hook_ending = QUIET_ENDING
+    #: Whether it takes the project's settings when it is started in a subfolder.
+    looks_upward = True
+    #: The folder that holds nothing but its settings.
+    own_folder: str | None
+    #: Other paths, in a project or the user's home, that show it to be in use.
+    signs: tuple[str, ...] = ()
     #: The key of the object that has a list of entries for each event.
     hooks_key = "hooks"
     #: If each entry is a group of hooks, the key of the group's list.
     hook_group_key: str | None = "hooks"
+    #: The matchers that earlier releases wrote for tools.
+    old_matchers: tuple[str, ...] = ()
     #: The keys that the file of hooks must have, with their values.
     required_settings: Mapping[str, object] = {}
     #: JSON, or TOML if the name ends in `.toml`.
     mcp_file: str
     #: The key of the table of MCP servers.
     servers_key = "mcpServers"
+    #: The key of a server's list of arguments.
+    arguments_key = "args"
     skills_folder = ".agents/skills"
     #: What the user must still do before the host runs the hooks, and before it starts the MCP server.
     trust: str
     server_trust: str | None = None
     #: What is left to do when the hooks are in the user's own settings.
     user_trust: str
+
+    # How it lets the agent run a command unasked. A host has at most one of these ways.
+    #: The path to a list of rules in `hooks_file`, and the rules for a command that starts with `{}`.
+    rules_keys: tuple[str, ...] = ()
+    rule_forms: tuple[str, ...] = ()
+    #: A file of rules that is all loom's, from the folder of `hooks_file`. `rules_text` is its text.
+    rules_file: str | None = None
+    #: The event at which a hook may give its `approval`.
+    permission_event: str | None = None
+    #: Whether a command may by default write only below the folder in which the host was started.
+    has_sandbox = False
 
     def user_files(self) -> tuple[str, str, str]:
         """The user's own `hooks_file`, `mcp_file` and `skills_folder`, which hold in every project."""
@@ -155,6 +193,14 @@ class Host:
         host.trust, host.server_trust = self.user_trust, None
         return host
 
+    def sign_of_use(self, folder: str) -> str | None:
+        """What shows that it is in use in a project or a home folder: a path there, or its program."""
+        from shutil import which
+
+        paths = (path for path in (self.own_folder, *self.signs) if path)
+        found = next((path for path in paths if os.path.exists(os.path.join(folder, path))), None)
+        return found or next((f"{one} on the PATH" for one in (self.name, *self.aliases) if which(one)), None)
+
     def recognises(self, payload: Json) -> bool:
         """Whether a payload has some feature that only this host's payloads have."""
         return False
@@ -166,10 +212,12 @@ class Host:
     def ids_in_environment(self) -> list[str]:
         return [os.environ[variable] for variable in self.id_variables if os.environ.get(variable)]
 
+    def is_present(self) -> bool:
+        return self.marker_variable is not None and bool(os.environ.get(self.marker_variable))
+
     def is_present_without_id(self) -> bool:
         """Whether this process runs in the host, and was not told in which conversation."""
-        is_present = self.marker_variable is not None and bool(os.environ.get(self.marker_variable))
-        return is_present and not self.ids_in_environment()
+        return self.is_present() and not self.ids_in_environment()
 
     def read(self, payload: Json) -> Event:
         event = Event()
@@ -197,16 +245,22 @@ class Host:
         return f"{self.name} {' '.join(self.event_name(payload)[:40].split())}"
 
     def knows(self, event_name: str) -> bool:
-        return event_name in self.events
+        return event_name in self.events or event_name == self.permission_event
 
     def kind_of(self, payload: Json) -> str:
-        return self.events.get(self.event_name(payload), "")
+        name = self.event_name(payload)
+        return "permission" if name == self.permission_event else self.events.get(name, "")
 
     def read_tool(self, payload: Json, event: Event) -> None:
         tool, given = text_at(payload, "tool_name"), payload.get("tool_input")
-        path = text_at(given, "file_path", "notebook_path", "absolute_path", "path")
+        path = text_at(given, "file_path", "notebook_path", "absolute_path", "path", "filePath")
         if tool in self.shell_tools:
             event.command = text_at(given, "command")
+            event.is_powershell = self.has_powershell or tool == "PowerShell"
+            if event.is_powershell:
+                from loom_cli.hosts.powershell import as_posix
+
+                event.command = as_posix(event.command)
             self.read_ending(payload, event)
             event.lacks = event.lacks if event.command else "the command"
         elif path and tool in self.read_tools:
@@ -234,7 +288,11 @@ class Host:
         """The parts of the file that a tool changed. Empty if it wrote the whole file."""
         given = payload.get("tool_input")
         edits = value_at(given, "edits")
-        texts = (value_at(edit, "new_string") for edit in (edits if isinstance(edits, list) else [given]))
+        texts = (
+            value_at(edit, key)
+            for edit in (edits if isinstance(edits, list) else [given])
+            for key in ("new_string", "new_str", "newString")
+        )
         return [text for text in texts if isinstance(text, str)]
 
     def read_ending(self, payload: Json, event: Event) -> None:
@@ -245,6 +303,25 @@ class Host:
         """The hook's output that makes the host show `context` to the agent."""
         name = self.event_name(payload)
         return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}}
+
+    def approval(self) -> Json:
+        """The hook's output that lets a tool run, for a host with a `permission_event`."""
+        raise NotImplementedError
+
+    def rules_path(self) -> str | None:
+        return self.rules_file and f"{os.path.dirname(self.hooks_file)}/{self.rules_file}"
+
+    def rules_text(self, loom: list[str], commands: Sequence[str], tools: Sequence[str]) -> str:
+        """A `rules_file` that allows these commands after the words `loom`, and these tools of the server."""
+        raise NotImplementedError
+
+    def advice_on_approvals(self) -> str | None:
+        """What the user can do, if it asks before loom's commands and loom has no way to allow them."""
+        return None
+
+    def server_tool(self, name: str) -> str:
+        """What its permissions call a tool of loom's MCP server."""
+        return f"mcp__loom__{name}"
 
     def hook_entry(self, event: str, command: str) -> Json:
         """The entry to add to an event's list in the settings."""
@@ -260,7 +337,7 @@ class Host:
 
     def timeout(self, event: str) -> int:
         """In seconds. A hook ends itself sooner. The strictest host allows only 3 at a conversation's end."""
-        return 3 if self.events[event] == "end" else 5
+        return 3 if self.events.get(event) == "end" else 5
 
     def server_entry(self, arguments: list[str]) -> Json:
         return {"command": "loom", "args": arguments}

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import re
-import zlib
-
-from loom_cli.notes.wording import wording
+from loom_cli.hosts.host import Host
 
 _SKILL = """---
 name: loom
@@ -38,27 +35,18 @@ agents found, not orders: check them against the code.
 """
 
 
-def _seal(text: str) -> str:
-    """The skill's last line. Its checksum shows whether the user has edited the text."""
-    digest = zlib.crc32(text.encode(errors="replace"))
-    return f"<!-- From `loom connect`, which leaves this file alone once you edit it. {digest:08x} -->\n"
-
-
 def skill_text(loom: str) -> str:
     """`loom` is the command, with the options that reach this notebook."""
-    text = _SKILL.format(loom=loom)
-    return text + _seal(wording(text))
+    return _SKILL.format(loom=loom)
 
 
-def is_unedited(text: str) -> bool:
-    """Whether some version of loom wrote this, and nobody has changed more than its layout."""
-    text = text.replace("\r\n", "\n")
-    body = re.sub(r"<!-- From .*\n\Z", "", text)
-    return text.removeprefix(body) in (_seal(wording(body)), _seal(body))  # Earlier releases sealed the text.
+def status_echo(is_powershell: bool) -> str:
+    """What an agent can put after a command, so that the output tells its exit status."""
+    return f'; echo "exit status {"$LASTEXITCODE" if is_powershell else "$?"}"'
 
 
 def instructions(
-    loom: str, checks: list[str], tells_status: bool, *, has_shared: bool = True, has_personal: bool = False
+    loom: str, checks: list[str], host: Host, *, has_shared: bool = True, has_personal: bool = False
 ) -> list[str]:
     """The lines that open a conversation, the most needed first."""
     whose = "This project has a shared notebook" if has_shared else "The user has a personal notebook"
@@ -80,7 +68,7 @@ def instructions(
         f'Say how a note served: `{loom} mark SLUG helpful`, or `{loom} mark SLUG wrong --why "..."`.\n'
     )
     if checks:
-        ending = "" if tells_status else '; echo "exit status $?"'
+        ending = "" if host.tells_status else status_echo(host.has_powershell)
         listed = " or ".join(f"`{check}{ending}`" for check in checks)
         lines.append(f"The project's check is {listed}.\n")
     return lines

@@ -33,13 +33,15 @@ PathOrStream = str | os.PathLike[str] | BinaryIO
 _READ = os.O_RDONLY | durable.BINARY | durable.NO_FOLLOW | durable.NO_WAIT
 _SMALL_FILE = 64 * 1024
 _STAMPS_AT_ONCE = 500
+_IN_A_SANDBOX = "In a sandbox, ask for write access to the notebook, or to run this command outside it."
 _ADVICE = {
     errno.ENOSPC: "Free some space and try again.",
     errno.EDQUOT: "Free some space and try again.",
     errno.EMFILE: "Raise the limit on open files with `ulimit -n`.",
-    errno.EROFS: "Work on a writable copy of the notebook.",
-    errno.EACCES: "Check the permissions of the file and its folder.",
-    errno.EPERM: "Check the permissions of the file and its folder.",
+    # Sandboxes refuse with any of these three. A note that an agent wrote in a copy would reach nobody.
+    errno.EROFS: f"Make the disk writable. {_IN_A_SANDBOX}",
+    errno.EACCES: f"Check the permissions of the file and its folder. {_IN_A_SANDBOX}",
+    errno.EPERM: f"Check the permissions of the file and its folder. {_IN_A_SANDBOX}",
 }
 
 

@@ -26,8 +26,8 @@ class Chat:
     def prompt(self, text=POOL):
         return self.send("UserPromptSubmit", prompt=text)
 
-    def shell(self, command, status=0, output="", **response):
-        tool = {"tool_name": "Bash", "tool_input": {"command": command}}
+    def shell(self, command, status=0, output="", tool="Bash", **response):
+        tool = {"tool_name": tool, "tool_input": {"command": command}}
         if status:
             return self.send("PostToolUseFailure", error=f"Exit code {status}\n{output}", **tool)
         return self.send("PostToolUse", tool_response={"stdout": output, **response}, **tool)

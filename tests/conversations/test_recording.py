@@ -203,6 +203,14 @@ def test_a_read_that_cannot_be_logged_in_time_is_logged_later(chat, disk, root):
     assert [used(run) for run in disk.runs()] == [["cache", "pool-size"]]
 
 
+@pytest.mark.parametrize("line", ["loom read cache --lines 1-9", "loom read --version 1 cache --json"])
+def test_a_read_with_options_counts_from_a_sandbox_too(chat, disk, line):
+    chat.start()
+    chat.shell(line)
+    chat.end()
+    assert [used(run) for run in disk.runs()] == [["cache"]]
+
+
 def test_twelve_at_once_lose_no_read(chat, loom, disk, root):
     def converse(number):
         one = HostedChat(loom, disk, f"chat-{number}")

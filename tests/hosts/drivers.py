@@ -1,4 +1,8 @@
-"""Runs the real hosts: each with a scratch home, a bare environment, and the stand-in model."""
+"""Runs the real hosts: each with a scratch home, a bare environment, and the stand-in model.
+
+Each keeps its default permissions and sandbox. A test grants only what a person would approve when asked:
+the commands in WORK, and edits. Nothing here allows loom.
+"""
 
 import json
 import os
@@ -8,6 +12,8 @@ from pathlib import Path
 
 from model_server import Step
 
+WORK = ("make", "git", "cd", "python3", "sed", "cp", "touch", "tail", "cat", "echo", "true")
+
 
 class Driver:
     """HOSTS names the folder that npm installed the hosts in."""
@@ -16,6 +22,9 @@ class Driver:
         interfaces = [name for _, name in socket.if_nameindex()]
         assert interfaces == ["lo"], "The hosts must reach nothing but the stand-in. Run `make hosts`."
         self.project, self.home, self.server = project, home, server
+        #: Where it is started, from the top of the project.
+        self.subfolder = "."
+        self.trusted = [project]
         self.packages = Path(os.environ["HOSTS"]).resolve() / "node_modules"
         self.key = "-".join(["dummy", os.urandom(8).hex()])
         home.mkdir(exist_ok=True)
@@ -27,7 +36,7 @@ class Driver:
         kept = {name: os.environ[name] for name in ("PATH", "GIT_CONFIG_GLOBAL") if name in os.environ}
         self.done = subprocess.run(
             command,
-            cwd=self.project,
+            cwd=self.project / self.subfolder,
             env={**kept, "HOME": str(self.home), "LANG": "C.UTF-8", **variables},
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -45,8 +54,13 @@ class Claude(Driver):
         program = next(self.packages.glob("@anthropic-ai/claude-code-*/claude"))
         variables = {"ANTHROPIC_BASE_URL": self.server.url, "ANTHROPIC_API_KEY": self.key}
         variables["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
-        allowed = ["--permission-mode", "default", "--allowedTools", "Bash,Read,Edit,Write,Agent,mcp__loom"]
-        return [program, "-p", prompt, *options, *allowed], variables
+        file = self.home / ".claude.json"
+        trust = {str(folder): {"hasTrustDialogAccepted": True} for folder in self.trusted}
+        state = json.loads(file.read_text()) if file.exists() else {}
+        file.write_text(json.dumps(state | {"projects": trust}))
+        variables["CLAUDE_CODE_USE_POWERSHELL_TOOL"] = "1"
+        allowed = ["Edit", "Write", *(f"{tool}({one} *)" for tool in ("Bash", "PowerShell") for one in WORK)]
+        return [program, "-p", prompt, *options, "--allowedTools", *allowed], variables
 
     def shell(self, command):
         return Step(tool="Bash", arguments={"command": command})
@@ -69,6 +83,10 @@ class Claude(Driver):
     def mcp(self, tool, **arguments):
         return Step(tool=f"mcp__loom__{tool}", arguments=arguments)
 
+    def delegate(self, **more):
+        task = {"description": "Look", "prompt": "Look", "subagent_type": "general-purpose"}
+        return Step(tool="Agent", arguments=task | {"run_in_background": False, **more})
+
 
 class Codex(Driver):
     name = "codex"
@@ -78,9 +96,12 @@ class Codex(Driver):
         (self.home / ".codex/config.toml").write_text(
             'model_provider = "x"\nallow_login_shell = false\n'
             f'[model_providers.x]\nname = "x"\nbase_url = "{self.server.url}"\nwire_api = "responses"\n'
-            f'[projects.{json.dumps(str(self.project))}]\ntrust_level = "trusted"\n'
+            + "".join(f'[projects."{folder}"]\ntrust_level = "trusted"\n' for folder in self.trusted)
         )
-        flags = ["--dangerously-bypass-hook-trust", "--sandbox", "danger-full-access"]
+        # A person approves git, since the sandbox keeps it from `.git`, and approves the hooks in /hooks.
+        (self.home / ".codex/rules").mkdir(exist_ok=True)
+        (self.home / ".codex/rules/work.rules").write_text('prefix_rule(["git"], decision = "allow")\n')
+        flags = ["--dangerously-bypass-hook-trust"]
         return [self.packages / ".bin/codex", "exec", *flags, *options, prompt], {}
 
     def call(self, tool, argument):
@@ -119,7 +140,13 @@ class Gemini(Driver):
         file.write_text(json.dumps(settings | (json.loads(file.read_text()) if file.exists() else {})))
         variables = {"GOOGLE_GEMINI_BASE_URL": self.server.url, "GEMINI_API_KEY": self.key}
         variables["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
-        flags = ["-m", "gemini-2.5-flash", "--yolo", *options]
+        (self.home / ".gemini/policies").mkdir(exist_ok=True)
+        (self.home / ".gemini/policies/work.toml").write_text(
+            f'[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = {json.dumps(WORK)}\n'
+            'decision = "allow"\npriority = 100\nallowRedirection = true\n'
+            '[[rule]]\ntoolName = ["write_file", "replace"]\ndecision = "allow"\npriority = 100\n'
+        )
+        flags = ["-m", "gemini-2.5-flash", *options]
         return [self.packages / ".bin/gemini", *flags, "-p", prompt], variables
 
     def shell(self, command):
@@ -142,3 +169,86 @@ class Gemini(Driver):
 
     def mcp(self, tool, **arguments):
         return Step(tool=f"mcp_loom_{tool}", arguments=arguments)
+
+
+class Copilot(Driver):
+    name = "copilot"
+
+    def prepare(self, prompt, options):
+        (self.home / ".copilot").mkdir(exist_ok=True)
+        (self.home / ".copilot/config.json").write_text(
+            json.dumps({"trustedFolders": list(map(str, self.trusted))})
+        )
+        variables = {
+            "COPILOT_PROVIDER_TYPE": "anthropic",
+            "COPILOT_PROVIDER_BASE_URL": self.server.url,
+            "COPILOT_PROVIDER_API_KEY": self.key,
+            "COPILOT_MODEL": "claude-sonnet-4.6",
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_CACHE_HOME": str(self.packages.with_name("copilot")),  # It takes seconds to unpack.
+        }
+        allowed = [f"--allow-tool={rule}" for rule in ("write", *(f"shell({one}:*)" for one in WORK))]
+        program = next(self.packages.glob("@github/copilot-*/copilot"))
+        return [program, "-p", prompt, *options, *allowed], variables
+
+    def shell(self, command, **more):
+        return Step(tool="bash", arguments={"command": command, "description": "Work", **more})
+
+    def read(self, path):
+        return Step(tool="view", arguments={"path": str(self.project / path)})
+
+    def write(self, path, text):
+        return Step(tool="create", arguments={"path": str(self.project / path), "file_text": text})
+
+    def read_lines(self, path, first):
+        return Step(tool="view", arguments={**self.read(path).arguments, "view_range": [first, first + 19]})
+
+    def edit(self, path, old, new):
+        return Step(tool="edit", arguments={"path": str(self.project / path), "old_str": old, "new_str": new})
+
+    def mcp(self, tool, **arguments):
+        return Step(tool=f"loom-{tool}", arguments=arguments)
+
+    def delegate(self):
+        task = {"description": "Look", "prompt": "Look", "agent_type": "general-purpose", "name": "look"}
+        return Step(tool="task", arguments=task | {"mode": "sync"})
+
+
+class Opencode(Driver):
+    name = "opencode"
+
+    def prepare(self, prompt, options):
+        (folder := self.home / ".config/opencode").mkdir(parents=True, exist_ok=True)
+        provider = {"anthropic": {"options": {"baseURL": f"{self.server.url}/v1", "apiKey": self.key}}}
+        (folder / "opencode.json").write_text(json.dumps({"provider": provider}))
+        variables = {"OPENCODE_DISABLE_MODELS_FETCH": "1", "npm_config_offline": "true"}
+        variables["PWD"] = os.path.normpath(self.project / self.subfolder)
+        program = min(self.packages.glob("opencode-*/bin/opencode"), key=lambda path: len(str(path)))
+        return [program, "run", "-m", "anthropic/claude-sonnet-4-6", *options, prompt], variables
+
+    def shell(self, command):
+        return Step(tool="bash", arguments={"command": command, "description": "Work"})
+
+    def read(self, path):
+        return Step(tool="read", arguments={"filePath": str(self.project / path)})
+
+    def write(self, path, text):
+        return Step(tool="write", arguments={"filePath": str(self.project / path), "content": text})
+
+    def read_lines(self, path, first):
+        return Step(tool="read", arguments={**self.read(path).arguments, "offset": first, "limit": 20})
+
+    def edit(self, path, old, new):
+        given = {"filePath": str(self.project / path), "oldString": old, "newString": new}
+        return Step(tool="edit", arguments=given)
+
+    def mcp(self, tool, **arguments):
+        return Step(tool=f"loom_{tool}", arguments=arguments)
+
+    def delegate(self):
+        return Step(
+            tool="task", arguments={"description": "Look", "prompt": "Look", "subagent_type": "general"}
+        )
+
+
+DRIVERS = [Claude, Codex, Gemini, Copilot, Opencode]

@@ -65,12 +65,12 @@ class ModelServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.script, self.requests = [], []
+        self.script, self.requests, self.summary = [], [], "A summary."
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def next_step(self, request):
         if not any(part.get("tools") for part in [request, *request.get("input", [])]):
-            return Step("A summary.")
+            return Step(self.summary)
         self.requests.append(request)
         return self.script.pop(0) if self.script else Step("Done.")
 

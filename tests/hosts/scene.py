@@ -19,7 +19,7 @@ NOTES = {
 }
 
 
-def make_project(project, host):
+def make_project(project, host, allow=True):
     project.mkdir(exist_ok=True)
     notebook = Notebook.init(project / "notebook", author="alice")
     for slug, (title, body) in NOTES.items():
@@ -28,7 +28,7 @@ def make_project(project, host):
     notebook.ask("Why is CI slow?")
     (project / "Makefile").write_text("test:\n\ttest -f fixed.py\n")
     (project / "pool.py").write_text("SIZE = 4\n")
-    notebook.connect(host, check="make test", mcp=True)
+    notebook.connect(host, check="make test", mcp=True, allow=allow)
     git(project, "init")
     notebook.write("A trap", TRAP, slug="trap", about=str(project / "pool.py"))
     git(project, "add", ".")

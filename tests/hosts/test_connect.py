@@ -39,12 +39,12 @@ def hook_command(project, host):
 )
 def test_it_is_safe_to_repeat_and_removing_restores_every_byte(disk, tmp_path, name, save):
     host = host_named(name)
-    for path in (host.hooks_file, host.mcp_file) if save else ():
+    for path in {host.hooks_file, host.mcp_file} - {host.plugin and host.hooks_file} if save else ():
         put(tmp_path / path, save(TOML if path.endswith(".toml") else SETTINGS))
     before, folders = tracked_files(tmp_path), set(tmp_path.iterdir())
-    plan = disk.connect(name, check="make test", mcp=True, dry_run=True)
+    plan = disk.connect(name, check="make test", mcp=True, allow=True, dry_run=True)
     assert tracked_files(tmp_path) == before
-    assert disk.connect(name, check="make test", mcp=True).files == plan.files
+    assert disk.connect(name, check="make test", mcp=True, allow=True).files == plan.files
     after = tracked_files(tmp_path)
     assert {file.path for file in plan.files} == {path for path in after if after[path] != before.get(path)}
     for path, data in before.items():

@@ -9,7 +9,7 @@ from support import git
 from loom_cli import Notebook
 from loom_cli.hosts import NAMES, host_named
 
-ENDING = " 2>/dev/null || true"
+ENDING = host_named("claude").hook_ending
 
 
 def change(file, old, new):
@@ -40,7 +40,11 @@ def commands(file):
 def test_connect_doctor_and_remove_know_it(disk, tmp_path, name, program, ending):
     disk.connect(name)
     file = tmp_path / host_named(name).hooks_file
-    change(file, f"loom hook --host {name}{ENDING}", f"{program} hook --host {name}{ending}")
+    change(
+        file,
+        f"loom hook --host {name}{host_named(name).hook_ending}",
+        f"{program} hook --host {name}{ending}",
+    )
     assert disk.connect(name).files == []
     assert [state.host for state in disk.doctor().hosts] == [name]
     disk.connect(name, remove=True)

@@ -2,34 +2,32 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
 from scene import EVENTS, NOTES, PROMPT, REPLY, TRAP, credit, make_project
 from support import git
 
-SHELLS = {"claude": "CLAUDE_CODE_SESSION_ID", "codex": "CODEX_SESSION_ID", "gemini": "GEMINI_CLI"}
+from loom_cli.hosts import host_named
+from loom_cli.hosts.project import Project
+from loom_cli.hosts.setup import HostSetup
 
 
-def replay(project, host, events, times=1):
+def replay(project, name, events, times=1):
     """Does what each event reports, then fires the hook. Returns all that the host was told."""
-    settings = json.loads(next((project / f".{host}").glob("[hs]*.json")).read_text())["hooks"]
-    told = []
+    host, told = host_named(name), []
+    hook = HostSetup(Project(str(project)), host, []).hook_commands()[0].text()
     for event in events:
-        if "Add File" in (given := json.dumps(event.get("tool_input"))) or '"content"' in given:
+        if re.search('Add File|"content"|"file_text"', json.dumps(event.get("tool_input"))):
             (project / "fixed.py").write_text("SIZE = 40")
         elif command := event.get("tool_input", {}).get("command"):
-            variables = (
-                {SHELLS[host]: event["session_id"]}
-                if host in SHELLS
-                else {"CURSOR_CONVERSATION_ID": "Chat 1"}
-            )
+            conversation = next(event[key] for key in host.id_keys if key in event)
+            variables = {(*host.id_variables, host.marker_variable)[0]: conversation}
             subprocess.run(command, shell=True, cwd=project, env=os.environ | variables, capture_output=True)
-        entry = settings[event["hook_event_name"]][0]
         for _ in range(times):
-            command = entry.get("hooks", [entry])[0]["command"]
             done = subprocess.run(
-                command, shell=True, cwd=project, input=json.dumps(event).encode(), capture_output=True
+                hook, shell=True, cwd=project, input=json.dumps(event).encode(), capture_output=True
             )
             told += [json.loads(done.stdout)] if done.stdout else []
     return told
@@ -40,7 +38,9 @@ def captured(name, project):
     return [json.loads(line) for line in text.splitlines()]
 
 
-@pytest.mark.parametrize(("host", "times"), [("claude", 1), ("claude", 2), ("codex", 1), ("gemini", 1)])
+@pytest.mark.parametrize(
+    ("host", "times"), [("claude", 1), ("claude", 2), ("codex", 1), ("gemini", 1), ("opencode", 1)]
+)
 def test_a_whole_conversation(tmp_path, host, times):
     notebook, events = make_project(tmp_path, host), captured(host, tmp_path)
     opening, brief, about = (answer["hookSpecificOutput"] for answer in replay(tmp_path, host, events, times))
@@ -56,9 +56,37 @@ def test_a_whole_conversation(tmp_path, host, times):
     assert notebook.doctor().results == []
 
 
-def test_a_subagent(tmp_path):
-    notebook = make_project(tmp_path, "claude")
-    replay(tmp_path, "claude", captured("claude-subagent", tmp_path))
+@pytest.mark.parametrize("hooks", ["copilot", "claude"])
+@pytest.mark.parametrize(("last", "verdict"), [(None, "success"), (6, "failure")])
+def test_copilot_through_its_own_hooks_or_claudes(tmp_path, hooks, last, verdict):
+    notebook, events = make_project(tmp_path, hooks), captured("copilot", tmp_path)
+    told = replay(tmp_path, hooks, [*events[:last], events[-1]], times=2)
+    contexts = [answer["additionalContext"] for answer in told if "behavior" not in answer]
+    assert [NOTES["pool-size"][1] in context for context in contexts].count(True) == 1
+    assert [(run.verdict, [note.slug for note in run.notes]) for run in notebook.runs()] == [
+        (verdict, ["cache-keys"])
+    ]
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {},
+        {"text_result_for_llm": "ok"},
+        {"text_result_for_llm": "<shellId: 1 completed with exit code 0>\nstill printing"},
+        {"text_result_for_llm": "".join(f"<shellId: 1 completed with exit code {code}>" for code in "02")},
+    ],
+)
+def test_only_copilots_own_last_line_makes_a_success(tmp_path, result):
+    notebook, events = make_project(tmp_path, "claude"), captured("copilot", tmp_path)
+    replay(tmp_path, "claude", [*events[:4], events[5] | {"tool_result": result}, events[-1]])
+    assert [run.verdict == "success" for run in notebook.runs()] == [False]
+
+
+@pytest.mark.parametrize("host", ["claude", "copilot", "opencode"])
+def test_a_subagent(tmp_path, host):
+    notebook = make_project(tmp_path, host)
+    replay(tmp_path, host, captured(f"{host}-subagent", tmp_path))
     assert (credit(notebook), len(notebook.runs())) == ({"pool-size": (1, 0), "cache-keys": (1, 0)}, 1)
 
 

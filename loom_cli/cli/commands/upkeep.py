@@ -134,7 +134,7 @@ def _notebook_to_check(session: Session) -> Notebook:
     try:
         return session.open_notebook()
     except NoNotebookError as error:
-        from loom_cli.hosts.connect_globally import globally_connected
+        from loom_cli.hosts.user_files import globally_connected
 
         if session.setting("root") or not globally_connected():
             raise

@@ -10,6 +10,7 @@ from rich.table import Table
 from loom_cli.cli.render.terminal import show, text_line
 from loom_cli.cli.render.wording import WORDING
 from loom_cli.hosts import host_named
+from loom_cli.hosts.advice import titles_of
 
 if TYPE_CHECKING:
     from loom_cli.hosts.connect import Connection
@@ -18,13 +19,20 @@ _STYLES = {"created": "good", "changed": "yellow", "deleted": "bad"}
 
 
 def connection(result: Connection, is_removal: bool, where: str) -> None:
-    title = host_named(result.host).title
+    title = titles_of(list(map(host_named, result.hosts))) if result.hosts else ""
     verb = "disconnect" if is_removal else "connect"
-    if not result.files:
-        heading = f"{title} is {'not' if is_removal else 'already'} connected"
+    if not result.hosts:
+        heading = "No host is connected"
+    elif not result.files:
+        state = "not" if is_removal else "already"
+        heading = f"{title} {'are' if len(result.hosts) > 1 else 'is'} {state} connected"
     else:
         heading = f"Would {verb} {title}" if result.dry_run else f"{verb.title()}ed {title}"
     parts: list[RenderableType] = [text_line(heading, "bold") + text_line(f" {where}", "quiet")]
+    parts += [
+        text_line("  in use   ", "quiet") + text_line(name) + text_line(f" ({sign})", "quiet")
+        for name, sign in result.signs.items()
+    ]
     parts += [
         text_line(f"  {file.action}  ", _STYLES[file.action]) + text_line(file.path, "slug")
         for file in result.files
