@@ -14,7 +14,7 @@ test: $(VENV)/installed-dev
 # The real hosts against a scripted model, with no network but localhost. Needs Linux and Node.
 hosts: $(VENV)/installed-dev $(HOSTS)/installed
 	HOSTS="$(HOSTS)" unshare --map-root-user --net \
-		sh -c 'ip link set lo up && $(BIN)/python -m pytest tests/hosts/real_hosts.py'
+		sh -c 'ip link set lo up && $(BIN)/python -m pytest tests/hosts/real_hosts.py tests/hosts/real_defaults.py'
 
 $(HOSTS)/installed: Makefile
 	npm install --prefix "$(HOSTS)" --ignore-scripts \

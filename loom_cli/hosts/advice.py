@@ -17,8 +17,8 @@ def titles_of(hosts: Sequence[Host]) -> str:
 
 
 def for_subfolders(hosts: Sequence[Host]) -> str:
-    return f"Start {titles_of(hosts)} at the top of the project: from a subfolder, no hook is loaded." + hint(
-        " Or connect with {} too.", GLOBAL
+    return f"Started in a subfolder, {titles_of(hosts)} will load no hook." + hint(
+        " To have them there, also connect with {}.", GLOBAL
     )
 
 

@@ -49,7 +49,7 @@ class Claude(Host):
     read_tools = ("Read",)
     edit_tools = ("Edit", "MultiEdit", "Write", "NotebookEdit")
     old_matchers = ("Bash|Read|Edit|MultiEdit|Write|NotebookEdit",)
-    trust = "Start Claude Code in this folder and trust it."
+    trust = "Start Claude Code at the top of the project, and trust it."
     server_trust = "Approve the MCP server when Claude Code asks."
     user_trust = "Start Claude Code again."
     loads_itself = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules")

@@ -83,7 +83,9 @@ class Copilot(Host):
     def read(self, payload: Json) -> Event:
         event = super().read(payload)
         tool = text_at(payload, "toolName", "tool_name")
-        if event.kind == "permission":
+        if event.kind == "start" and event.text == "resume":
+            event.text = "clear"  # It does not save the start hook's answer, so the opening is due again.
+        elif event.kind == "permission":
             event.is_powershell = tool == "powershell"
             if tool in ("bash", "powershell"):
                 event.command = text_at(payload.get("toolInput"), "command")

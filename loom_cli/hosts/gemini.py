@@ -32,7 +32,7 @@ class Gemini(Host):
     shell_tools = ("run_shell_command",)
     read_tools = ("read_file",)
     edit_tools = ("replace", "write_file")
-    trust = "Start Gemini CLI in this folder and trust it."
+    trust = "Start Gemini CLI at the top of the project, and trust it."
     user_trust = "Start Gemini CLI again."
     reply_keys = ("prompt_response",)
     loads_itself = ("GEMINI.md", ".gemini/GEMINI.md")

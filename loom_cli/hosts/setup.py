@@ -70,6 +70,7 @@ class HostSetup:
             self._put(self._rules_path, host.rules_text(loom, granted.COMMANDS, granted.SERVER_TOOLS))
         elif host.permission_event:
             self._entries.add_hooks(lambda command: command, also_at=host.permission_event)
+            self.steps.append(f"{host.title} takes this permission even over a rule that denies loom.")
 
     def can_allow_more(self, loom: list[str]) -> bool:
         """Whether the host would ask about a command that `allow` can spare it."""

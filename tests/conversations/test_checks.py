@@ -260,7 +260,7 @@ def test_an_edit_while_it_runs_voids_it(chat, project):
 @pytest.mark.parametrize(
     "result",
     [
-        {"tool_result": {"text_result_for_llm": "<shellId: 2 completed with exit code 2>"}, "timestamp": "1"},
+        {"tool_result": {"text": "<shellId: 2 completed with exit code 2>"}, "timestamp": "1"},
         {"tool_response": "Done"},
         {"tool_response": {"output": "Done"}},
     ],

@@ -1,75 +1,16 @@
 """loom inside the real hosts. Only `make hosts` runs this; with UPDATE=1 it rewrites `events/`."""
 
 import json
-import os
-import re
-import shlex
-import shutil
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from drivers import DRIVERS, Claude, Codex, Copilot, Gemini, Opencode
 from model_server import ModelServer, Step
-from scene import EVENTS, NOTES, PROMPT, REPLY, TRAP, credit, make_project
+from real_setup import CHECKS, as_user, keep_events, named, notebook_of
+from scene import NOTES, PROMPT, REPLY, TRAP, credit
 from support import git, need
 
 from loom_cli import Notebook
-
-
-@pytest.fixture
-def start(tmp_path, monkeypatch):
-    """Gives a host on a connected project. A `loom` that comes first on the PATH copies each event."""
-    (spy := tmp_path / "bin/loom").parent.mkdir()
-    real, copy = shlex.quote(shutil.which("loom")), shlex.quote(str(tmp_path / "events"))
-    spy.write_text(
-        f'#!/bin/sh\n[ "$1" = hook ] || exec {real} "$@"\n(cat; echo) | tee -a {copy} | {real} "$@"\n'
-    )
-    spy.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{spy.parent}{os.pathsep}{os.environ['PATH']}")
-    server = ModelServer()
-
-    def start(driver, allow=True):
-        make_project(tmp_path / "project", driver.name, allow)
-        host = driver(tmp_path / "project", tmp_path / "home", server)
-        if allow and driver is Gemini:
-            as_user(host, "connect", "gemini", "--global", "--allow")
-        return host
-
-    yield start
-    server.shutdown()
-
-
-def as_user(host, *arguments):
-    """Runs loom with the host's home folder."""
-    variables = {"PATH": os.environ["PATH"], "HOME": str(host.home)}
-    subprocess.run(["loom", *arguments], env=variables, cwd=host.home, check=True, capture_output=True)
-
-
-def named(host, *others):
-    """The notes that count as used, with the one that the reply names. Copilot's hooks get no reply."""
-    return [*others] if host.name == "copilot" else ["pool-size", *others]
-
-
-def notebook_of(host):
-    notebook = Notebook.open(host.project / "notebook")
-    assert [problem.message for problem in notebook.doctor()] == []
-    return notebook
-
-
-def keep_events(host, name):
-    if os.environ.get("UPDATE"):
-        text = host.project.with_name("events").read_text().replace(str(host.project), "/project")
-        events = [json.loads(line) for line in text.splitlines() if line.strip()]
-        for event in events:
-            event |= {key: "/transcript" for key in event if key.endswith("transcript_path")}
-        lines = "".join(json.dumps(event) + "\n" for event in events)
-        assert not re.search(rf"{host.home.parent}|/tmp\b", lines)
-        EVENTS.mkdir(exist_ok=True)
-        (EVENTS / f"{name}.jsonl").write_text(lines)
-
-
-CHECKS = {"codex": 'make test; echo "exit status $?"'}
 
 
 @pytest.mark.parametrize("driver", DRIVERS)
@@ -216,110 +157,6 @@ def test_claudes_powershell_tool_is_a_shell(start, line, verdict):
     assert [run.verdict for run in notebook_of(host).runs()] == [verdict]
 
 
-def use_the_notebook(host):
-    """Searches, reads, writes and marks, each with the command that the agent is taught."""
-    lines = [
-        'loom search "cache tenant" --boost-relevance',
-        "loom read cache-keys",
-        'loom write "Warm-up" --body "The cache needs a minute (or two); wait."',
-        "loom mark cache-keys helpful",
-    ]
-    return [*map(host.shell, lines), host.mcp("mark_note", note="retry-policy", verdict="helpful")]
-
-
-def what_was_done(notebook):
-    helpful = sorted(note.slug for note in notebook.list() if note.helpful_count)
-    return helpful, [note.title for note in notebook.list() if note.title == "Warm-up"]
-
-
-@pytest.mark.parametrize("driver", DRIVERS)
-@pytest.mark.parametrize("place", ["subfolder", "worktree", "notes on their own branch"])
-def test_it_works_wherever_the_host_is_started(start, tmp_path, driver, place):
-    host = start(driver)
-    top = host.project
-    if place == "subfolder":
-        (top / "src").mkdir()
-        host.subfolder = "src"
-        if driver in (Claude, Gemini):  # As `connect` advises.
-            as_user(host, "connect", host.name, "--global", "--mcp", "--allow")
-    elif place == "worktree":
-        git(top, "worktree", "add", tmp_path / "tree")
-        host.project, host.trusted = tmp_path / "tree", [top, tmp_path / "tree"]
-    else:
-        (top / "notebook").rename(tmp_path / "notes")
-        (top / "notebook").symlink_to(tmp_path / "notes")
-    check = CHECKS.get(host.name, "make test")
-    check = f"cd .. && {check}" if place == "subfolder" else check
-    options = ["--add-dir", str(top)] if driver is Copilot else []  # It would ask before that `cd`.
-    requests = host.converse(PROMPT, [*use_the_notebook(host), host.shell(check), Step("It fails.")], options)
-    assert NOTES["pool-size"][1] in requests[0]
-    assert "not logged" not in requests[-1]
-    assert what_was_done(Notebook.open(host.project / "notebook")) == (
-        ["cache-keys", "retry-policy"],
-        ["Warm-up"],
-    )
-    (run,) = Notebook.open(top / "notebook").runs()
-    assert (run.verdict, "cache tenant" in run.queries) == ("failure", True)
-    assert "cache-keys" in [note.slug for note in run.notes]
-
-
-@pytest.mark.parametrize("driver", [Claude, Gemini, Copilot])
-@pytest.mark.parametrize("is_taken_back", [False, True])
-def test_without_permission_the_commands_are_refused(start, driver, is_taken_back):
-    host = start(driver, allow=is_taken_back)
-    if is_taken_back:
-        as_user(host, "connect", "--global", "--remove")
-        Notebook.open(host.project / "notebook").connect(remove=True)
-        Notebook.open(host.project / "notebook").connect(host.name, mcp=True)
-    requests = host.converse(PROMPT, [*use_the_notebook(host), Step("So.")])
-    assert NOTES["pool-size"][1] in requests[0]
-    assert what_was_done(notebook_of(host)) == ([], [])
-
-
-@pytest.mark.parametrize("driver", [Claude, Codex, Gemini, Copilot])
-def test_no_other_command_is_allowed(start, driver):
-    host = start(driver)
-    notebook = Notebook.open(host.project / "notebook")
-    if driver is Codex:  # It asks nothing about what its sandbox can reach.
-        (host.project / "src").mkdir()
-        host.subfolder = "src"
-    rm = "loom rm deploy-days --force"
-    lines = [
-        f"loom run -- {rm}",
-        "loom sync",
-        "loom update deploy-days --force --body Any",
-        "loom review --accept --all",
-        f"loom read cache-keys; {rm}",
-        f"loom read cache-keys\n{rm}",
-        f'loom search "$({rm})"',
-    ]
-    notebook.write("Not yet shared", "sync would commit this.")
-    before = git(host.project, "rev-parse", "HEAD")
-    host.converse("Hello", [*map(host.shell, lines), Step("So.")])
-    assert notebook.read("deploy-days").body == NOTES["deploy-days"][1]
-    assert git(host.project, "rev-parse", "HEAD") == before
-
-
-def test_in_a_sandbox_reads_count_and_a_write_asks_for_access(start):
-    host = start(Codex, allow=False)
-    (host.project / "src").mkdir()
-    host.subfolder = "src"
-    requests = host.converse("Hello", [*use_the_notebook(host)[1:3], Step("So.")])
-    assert NOTES["cache-keys"][1] in requests[1]
-    assert ("ask for write access" in requests[2], "copy of" in requests[2]) == (True, False)
-    assert [[note.slug for note in run.notes] for run in notebook_of(host).runs()] == [["cache-keys"]]
-
-
-def test_gemini_is_told_what_its_escapes_stand_for(start):
-    host = start(Gemini)
-    Notebook.open(host.project / "notebook").write(
-        "Logs", "Run make 2>&1 here.", about=str(host.project / "pool.py")
-    )
-    last = host.converse("Hello", [host.read("pool.py"), Step("So.")])[-1]
-    assert "| Run make 2&gt;&amp;1 here." in last.replace("&gt;&1", "&gt;&amp;1")
-    assert "&lt; and &gt; stand for" in last
-
-
 def test_worktrees_keep_one_run(start):
     host = start(Claude)
     script = [
@@ -416,12 +253,13 @@ def test_the_opening_comes_again_after_compaction(start):
 
 
 @pytest.mark.parametrize("driver", [Copilot, Opencode])
-def test_the_next_prompt_brings_it_again_after_compaction(start, driver):
+@pytest.mark.parametrize("tokens", [10, 2_000_000], ids=["whole", "compacted"])
+def test_a_resumed_conversation_has_the_opening_once(start, driver, tokens):
     host = start(driver)
     host.server.summary = REPLY
-    host.converse(PROMPT, [host.shell("true")._replace(tokens=2_000_000), Step("First answer.")])
+    host.converse(PROMPT, [host.shell("true")._replace(tokens=tokens), Step("So.")])
     request = host.converse("And now?", [Step("So.")], ["--continue"])[0]
-    assert NOTES["house-rules"][1] in request.partition("First answer.")[2]
+    assert request.count(NOTES["house-rules"][1]) == 1
     assert [note for run in notebook_of(host).runs() for note in run.notes] == []  # A summary is no reply.
 
 

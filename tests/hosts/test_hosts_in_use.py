@@ -73,8 +73,8 @@ def fire(notebook, name):
 @pytest.mark.parametrize(
     ("name", "advice", "cure"),
     [
-        ("claude", "from a subfolder, no hook", {"global_": True}),
-        ("gemini", "from a subfolder, no hook", {"global_": True}),
+        ("claude", "will load no hook", {"global_": True}),
+        ("gemini", "will load no hook", {"global_": True}),
         ("codex", "sandbox keeps the agent", {"allow": True}),
     ],
 )

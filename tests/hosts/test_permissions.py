@@ -1,4 +1,4 @@
-"""`connect --allow`. That each host obeys these rules is shown in real_hosts.py."""
+"""`connect --allow`. That each host obeys these rules is shown in real_defaults.py."""
 
 import json
 import tomllib

@@ -15,6 +15,7 @@ PLACES = {
     "codex": (".codex/hooks.json", ".codex/config.toml", ".agents/skills"),
     "gemini": (".gemini/settings.json", ".gemini/settings.json", ".agents/skills"),
     "cursor": (".cursor/hooks.json", ".cursor/mcp.json", ".agents/skills"),
+    "copilot": (".copilot/hooks/loom.json", ".copilot/mcp-config.json", ".agents/skills"),
 }
 
 
@@ -35,7 +36,7 @@ def test_only_the_users_files_change(empty, home, host, monkeypatch):
     monkeypatch.delenv("CODEX_HOME")
     monkeypatch.setenv("LOOM_PERSONAL", str(home / "personal"))
     before = files_in(empty.top)
-    connect = "connect", host, "--global", "--mcp", "--check", "make test"
+    connect = "connect", host, "--global", "--mcp", "--allow", "--check", "make test"
     planned = empty.json(*connect, "--dry-run")
     assert empty.json("connect", host, "--global", "--remove")["files"] == []
     assert files_in(home) == {}
@@ -43,7 +44,7 @@ def test_only_the_users_files_change(empty, home, host, monkeypatch):
     assert (done["files"], done["checks"]) == (planned["files"], ["make test"])
     hooks, servers, skills = PLACES[host]
     written = files_in(home)
-    assert f'"loom hook --host {host} 2>/dev/null || true"'.encode() in written[hooks]
+    assert f'"loom hook --host {host}'.encode() in written[hooks]
     assert b"--with-personal" in written[servers]
     assert {f"{skills}/loom/SKILL.md", "personal/.loom/config.toml"} <= written.keys()
     assert empty.json(*connect)["files"] == []
@@ -59,6 +60,7 @@ def test_only_the_users_files_change(empty, home, host, monkeypatch):
     [
         ("claude", "CLAUDE_CONFIG_DIR", {"settings.json", ".claude.json", "skills/loom/SKILL.md"}),
         ("codex", "CODEX_HOME", {"hooks.json", "config.toml"}),
+        ("copilot", "COPILOT_HOME", {"hooks/loom.json", "mcp-config.json"}),
         ("gemini", "GEMINI_CLI_HOME", {".gemini/settings.json", ".agents/skills/loom/SKILL.md"}),
     ],
 )

@@ -32,7 +32,7 @@ def test_init_names_the_command_that_adds_what_it_found(project):
 
 def test_at_a_terminal_it_offers_them(project, loom, disk):
     project.put("docs/adr/0004-dns.md", DNS)
-    terminal = loom.at_terminal("connect", "claude", cwd=project.top)
+    terminal = loom.at_terminal("connect", "claude", "--allow", cwd=project.top)
     terminal.wait_for("[y/N]")
     terminal.type("y\n")
     terminal.finish()
