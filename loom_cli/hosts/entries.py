@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
-from loom_cli.errors import InvalidInputError
+from loom_cli.errors import InvalidInputError, LoomError
 from loom_cli.hosts.hook_command import HookCommand, parse_hook_command
 from loom_cli.hosts.host import Host, Json
 from loom_cli.hosts.json_settings import JsonSettings, Keys
@@ -139,9 +139,11 @@ class Entries:
                     self._drop_if_empty(path, settings, keys[:-1])
 
     def has_server(self) -> bool:
-        """For a host whose `mcp_file` is JSON."""
-        server = self._settings(self._host.mcp_file).get([self._host.servers_key, "loom"])
-        return _server_prefix(server, self._host.arguments_key) is not None
+        """For a host whose `mcp_file` is JSON. One that cannot be read matters only to `set_server`."""
+        with suppress(LoomError):
+            server = self._settings(self._host.mcp_file).get([self._host.servers_key, "loom"])
+            return _server_prefix(server, self._host.arguments_key) is not None
+        return False
 
     def set_server(self, arguments: list[str] | None) -> bool:
         """Add loom's MCP server, or with None remove it. False if the user has their own of that name."""

@@ -31,7 +31,7 @@ def put_sealed(project: Project, path: str, text: str | None) -> bool:
 
 def _is_unedited(text: str, language: str) -> bool:
     """Whether some version of loom wrote this, and nobody has changed more than its layout."""
-    text = text.replace("\r\n", "\n")
+    text = "\n".join(text.rstrip().splitlines()) + "\n"
     body = re.sub(r"(?m)^(?:<!--|//|#) From .*\n\Z", "", text)
     # Earlier releases sealed the very text.
     return text.removeprefix(body) in (_seal(_substance(body, language), language), _seal(body, language))

@@ -111,6 +111,14 @@ def test_a_plugin_keeps_its_users_command_and_a_formatters_layout(disk, tmp_path
     assert not (tmp_path / ".opencode").exists()
 
 
+@pytest.mark.parametrize("save", [bytes.rstrip, lambda data: data.replace(b"\n", b" \r\n") + b"\r\n"])
+def test_a_file_that_an_editor_only_saved_is_still_looms(disk, tmp_path, save):
+    for change in disk.connect("opencode").files:
+        (file := tmp_path / change.path).write_bytes(save(file.read_bytes()))
+    assert disk.connect("opencode").files == []
+    assert [change.action for change in disk.connect("opencode", remove=True).files] == ["deleted"] * 2
+
+
 def test_a_plugin_that_the_user_changed_otherwise_stays(disk, tmp_path):
     disk.connect("opencode")
     (file := tmp_path / PLUGIN).write_text(edited := file.read_text().replace("10_000", "20_000"))

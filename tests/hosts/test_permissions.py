@@ -78,6 +78,12 @@ def test_rules_name_the_notebook_as_the_agent_is_taught_to(tmp_path):
     assert json.dumps(["loom", "--root", "team notes", COMMANDS]) in rules
 
 
+def test_a_broken_file_of_servers_is_not_in_the_way(disk, tmp_path):
+    (tmp_path / ".mcp.json").write_text("{")
+    disk.connect("claude", allow=True)
+    assert len(claudes_rules(tmp_path)) == 8
+
+
 def test_a_name_that_would_widen_a_rule_is_refused(disk, tmp_path):
     with pytest.raises(InvalidInputError, match="cannot name"):
         disk.acting_as(user="*").connect("claude", allow=True)

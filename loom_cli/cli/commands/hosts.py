@@ -82,8 +82,11 @@ def connect(
         session.offer_sources(notebook)
     may_ask = result.still_asking and session.out.can_ask() and not session.out.as_json
     if may_ask and session.out.confirm("Let the agent search, read, write and mark notes without asking?"):
-        paths = ", ".join(file.path for file in run(allow=True).files)
-        session.out.tell(f"Allowed in {paths}. `loom connect --remove` takes that back with the rest.")
+        allowed = run(allow=True)
+        session.out.tell(f"Allowed in {', '.join(file.path for file in allowed.files)}.")
+        for step in allowed.next_steps:
+            if step not in result.next_steps:
+                session.out.tell(step)
 
 
 def _view(result: Connection, is_removal: bool, is_global: bool) -> None:
