@@ -19,6 +19,7 @@ from loom_cli.agents.tools import chosen_tools
 from loom_cli.agents.tools.brief import get_context
 from loom_cli.errors import MissingExtraError, how_to_add
 from loom_cli.notebook import Notebook
+from loom_cli.workspace.pipes import is_closed_pipe
 from loom_cli.workspace.user_folders import is_stand_in, personal_root
 
 _SHARED = "A notebook shared with other agents and people."
@@ -58,8 +59,11 @@ def serve(
         offered = offer([one for one in tools if one.read_only or not read_only], notebook, scope, personal)
         try:
             asyncio.run(_serve(offered, runs, f"{whose} {_INSTRUCTIONS}"))
-        except* (BrokenPipeError, ConnectionResetError):
-            pass  # The client left in the middle of a call.
+        except* OSError as errors:
+            # A closed pipe means that the client left in the middle of a call.
+            _, others = errors.split(is_closed_pipe)
+            if others:
+                raise others from None
         finally:
             runs.close()
 

@@ -114,18 +114,23 @@ def _run_editor(path: str) -> None:
     import shlex
     import subprocess
 
-    from loom_cli.cli.launching import IS_WINDOWS, find_program, prepared
+    from loom_cli.cli.launching import IS_WINDOWS, find_installed, prepared
+    from loom_cli.workspace.programs import PATH_ONLY
 
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if IS_WINDOWS else "vi")
     # The variable may hold options, as in "code --wait". On Windows it may also be a bare path with spaces.
-    words = [editor] if IS_WINDOWS and find_program(editor) else re.findall(r'(?:"[^"]*"|[^\s"])+', editor)
-    if IS_WINDOWS and words and find_program(words[0].replace('"', "")):
-        arguments, environment = prepared([*(word.replace('"', "") for word in words), path], {})
+    words = [editor] if IS_WINDOWS and find_installed(editor) else re.findall(r'(?:"[^"]*"|[^\s"])+', editor)
+    words = [word.replace('"', "") for word in words]
+    program = find_installed(words[0]) if IS_WINDOWS and words else None
+    if program:
+        arguments, environment = prepared([program, *words[1:], path], {})
         status = subprocess.call(arguments, env=environment, stdout=sys.stderr)
     else:
         quoted = f'"{path}"' if IS_WINDOWS else shlex.quote(path)
         # git also runs the editor through a shell, so a value that works for git works here.
-        status = subprocess.call(f"{editor} {quoted}", shell=True, stdout=sys.stderr)
+        status = subprocess.call(
+            f"{editor} {quoted}", shell=True, env=os.environ | PATH_ONLY, stdout=sys.stderr
+        )
     if status:
         raise InvalidInputError(
             f"The editor `{editor}` ended with status {status}; nothing is saved. Check EDITOR."

@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 
 from loom_cli.errors import InvalidInputError
+from loom_cli.workspace.programs import on_path
 
 IS_WINDOWS = os.name == "nt"
 # cmd.exe cannot escape % inside quotes. This variable holds one, and its value is not expanded again.
@@ -36,6 +37,13 @@ def find_program(name: str) -> str | None:
     """Before Python 3.12, `which` tries the extensions in PATHEXT only on a name without a folder."""
     endings = os.environ.get("PATHEXT", "").split(";") if os.path.dirname(name) else []
     return next(filter(None, (shutil.which(name + ending) for ending in (*endings, ""))), None)
+
+
+def find_installed(name: str) -> str | None:
+    """Like `find_program`, but a bare name is not looked for in the current folder."""
+    if os.path.dirname(name):
+        return find_program(name)
+    return on_path(*(name + ending for ending in (*os.environ.get("PATHEXT", "").split(";"), "")))
 
 
 def _for_cmd(word: str) -> str:

@@ -10,7 +10,7 @@ from __future__ import annotations
 import filecmp
 import shutil
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from loom_cli.errors import GitError, LoomError
@@ -99,6 +99,8 @@ class Checkout:
             with self._staged(new, files, old):
                 # A file that differs from the new commit's never arrived, or has been edited since.
                 arrived = list(filter(self._is_as_staged, files))
+            respelled = self._respelled(new, files)
+            arrived += [respelled[path] for path in arrived if path in respelled]
             with self._staged(old, arrived, new):
                 self._put(old, arrived)
             tree = self._objects.tree(old)
@@ -148,10 +150,25 @@ class Checkout:
             return not real.is_file()
         return real.is_file() and filecmp.cmp(staged, real, shallow=False)
 
-    def _check_nothing_is_in_the_way(self, old: str, new: str, files: list[str]) -> None:
-        before = self._objects.tree(old)
+    def _respelled(self, new: str, files: list[str]) -> dict[str, str]:
+        """Maps each file of the commit `new` to the deleted one that this disk takes for the same file.
+
+        That happens on a disk that ignores case, when another clone has changed only the case of a name.
+        """
+        tree = self._objects.tree(new)
+        deleted = {paths.fold(path): path for path in files if path not in tree}
+        found = {}
         for path in files:
-            if path not in before and (self._top / path).is_file():
+            twin = deleted.get(paths.fold(path)) if path in tree else None
+            with suppress(OSError):
+                if twin and (self._top / path).samefile(self._top / twin):
+                    found[path] = twin
+        return found
+
+    def _check_nothing_is_in_the_way(self, old: str, new: str, files: list[str]) -> None:
+        before, respelled = self._objects.tree(old), self._respelled(new, files)
+        for path in files:
+            if path not in before and path not in respelled and (self._top / path).is_file():
                 raise GitError(
                     f"Nothing was merged: it would overwrite '{path}', which is not in git. "
                     "Move that file, and sync again."

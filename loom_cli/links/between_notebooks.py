@@ -92,7 +92,7 @@ class _Crossing:
         if self._actor.agent and self._target.config.review == "required":
             raise OwnershipError("That notebook requires review, so only a person may move a note into it.")
         suffix = suffix_of(note.path)
-        wanted += paths.split(old)[1] if wanted.endswith("/") else ""
+        wanted += paths.split(old)[1] if wanted.endswith(("/", "\\")) else ""
         new = target.real_slug(wanted.removesuffix(suffix))
         self._check_id_is_free(note, new)
         warnings = [*self._broken_links(note), *self._what_stays(note)]

@@ -39,7 +39,7 @@ class MoveResult(Result):
 def move_note(partition: Partition, actor: Actor, old: str, wanted: str) -> MoveResult:
     store = partition.store
     wanted = clean_text(wanted, "slug")
-    if wanted.endswith("/"):
+    if wanted.endswith(("/", "\\")):
         wanted += paths.split(old)[1]
     # The file keeps its suffix, such as `.markdown`, so the new slug must not repeat it.
     suffix = suffix_of(store.file_of(old))

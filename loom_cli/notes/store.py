@@ -119,6 +119,8 @@ class NoteStore:
         self.layout = layout.Layout(ignore)
         #: These can be found and loaded here too, but not changed.
         self.others: OtherNotes | None = None
+        #: The slugs of files that were seen with a suffix such as `.MD`.
+        self._in_capitals: set[str] = set()
 
     @cached_property
     def history(self) -> History:
@@ -150,8 +152,18 @@ class NoteStore:
                 if "\0" not in path and self.layout.is_note(path):
                     real = self.backend.resolve(as_stored(self.backend, path))
                     if self.layout.is_note(real) and self.backend.kind(real) not in (None, "folder"):
-                        return layout.slug_at(self.backend, real)
+                        return self._slug_at(real)
         return None
+
+    def _slug_at(self, stored_path: str) -> str:
+        slug = layout.slug_at(self.backend, stored_path)
+        if not layout.suffix_of(stored_path).islower():
+            self._in_capitals.add(slug)
+        return slug
+
+    def _with_stored_suffix(self, slug: str, path: str) -> str:
+        """A disk that ignores case finds "a.MD" as "a.md". Telling them apart takes a slow listing."""
+        return as_stored(self.backend, path) if slug in self._in_capitals else path
 
     def present_slug(self, slug: str) -> str | None:
         """The slug now of the note that a header or a record names. None if it is gone."""
@@ -165,7 +177,7 @@ class NoteStore:
         return None
 
     def file_of(self, slug: str) -> str:
-        return layout.file_of(self.backend, slug)
+        return self._with_stored_suffix(slug, layout.file_of(self.backend, slug))
 
     def exists(self, slug: str) -> bool:
         with suppress(NotFoundError):
@@ -176,7 +188,7 @@ class NoteStore:
     def load(self, slug: str) -> NoteFile:
         if self.others and (note := self.others.load(slug)):
             return note
-        path = layout.path_of(slug)
+        path = self._with_stored_suffix(slug, layout.path_of(slug))
         status = self.backend.status(path) if self.layout.is_note(path) else None
         if (status is None or status.kind == "folder") and self.layout.holds_notes(paths.split(slug)[0]):
             path = self.file_of(slug)
@@ -188,7 +200,7 @@ class NoteStore:
     def load_listed(self, path: str) -> NoteFile | None:
         """Load a file from a folder's listing. None if it is gone, or is a symbolic link to another note."""
         try:
-            note = self.load(layout.slug_at(self.backend, path))
+            note = self.load(self._slug_at(path))
         except NotFoundError:
             return None
         except LoomError:
@@ -244,6 +256,11 @@ class NoteStore:
     def check_free(self, slug: str, *, leaving: str | None = None) -> None:
         """Refuse a slug that is taken, or that differs from a taken one only by case or Unicode form."""
         if self.exists(slug):
+            if leaving is not None and self.existing_slug(slug) == leaving:
+                raise ConflictError(
+                    f"This disk does not tell '{slug}' from '{leaving}', and git would not see the change. "
+                    "Move the note to another slug, commit that, and then move it to this one."
+                )
             raise ConflictError(
                 f"The slug '{slug}' is taken. Choose another" + hint(", or use {}", Command("update")) + "."
             )
@@ -260,7 +277,7 @@ class NoteStore:
         """A caller's slug for a new note, under the path rules and with links followed."""
         slug = self.layout.chosen_slug(chosen)
         folder, name = paths.split(layout.path_of(slug))
-        path = paths.join(as_stored(self.backend, folder), name)
+        path = paths.join(as_stored(self.backend, folder, any_case=False), name)
         return self.layout.chosen_slug(self.backend.resolve(path))
 
     def create(

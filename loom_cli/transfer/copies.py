@@ -31,7 +31,7 @@ from loom_cli.transfer.mulch import mulch_files, records_in
 from loom_cli.transfer.originals import Original, originals_in
 from loom_cli.workspace import paths
 from loom_cli.workspace.config import load_config
-from loom_cli.workspace.discovery import find_root, is_within
+from loom_cli.workspace.discovery import find_root, is_within, path_from
 from loom_cli.workspace.disk import DiskBackend
 from loom_cli.workspace.gitcmd import Git, ignored_among
 from loom_cli.workspace.user_folders import PERSONAL, personal_root
@@ -55,7 +55,8 @@ class Copier:
         self._taken: set[str] = set()
 
     def run(self) -> None:
-        if self._root and is_within(self._path, self._root) and "/." not in self._path[len(self._root) :]:
+        is_hidden = f"{os.sep}." in self._path.removeprefix(self._root or "")
+        if self._root and is_within(self._path, self._root) and not is_hidden:
             raise InvalidInputError(f"'{self._given}' is in the notebook already. Name a path outside it.")
         result = self._importer.result
         originals = self._read()
@@ -109,7 +110,7 @@ class Copier:
     def _copy(self, original: Original, is_private: bool) -> None:
         importer, partition = self._importer, self._partition
         is_in_project = self._top is not None and is_within(original.file, self._top)
-        place = os.path.relpath(original.file, self._top if is_in_project else self._home)
+        place = path_from(self._top if self._top and is_in_project else self._home, original.file)
         origin = _with_part(place.replace(os.sep, "/"), original)
         note_id = "i" + content_hash(f"{is_in_project}\0{origin}".encode(errors="replace"), 19)
         note_id = str(original.fields.get("id", note_id)) if original.is_managed else note_id

@@ -46,6 +46,14 @@ def is_within(path: str, folder: str) -> bool:
     return os.path.join(path, "").startswith(os.path.join(folder, ""))
 
 
+def path_from(folder: str, path: str) -> str:
+    """`path` relative to `folder`. No relative path leads to another Windows drive, so that stays whole."""
+    try:
+        return os.path.relpath(path, folder)
+    except ValueError:
+        return path
+
+
 def home_of(root: str) -> str:
     """The real path of the notebook's copy in the main work tree, or its own if it has no such copy.
 

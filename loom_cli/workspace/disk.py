@@ -128,7 +128,16 @@ class DiskBackend(Backend):
                 raise link_refused("/".join(segments[:depth]))
         return place
 
+    def _cannot_exist(self, path: str) -> bool:
+        """Whether Windows takes this for a drive, a stream or a device, as it does the title "Con"."""
+        if sys.platform != "win32":
+            return False
+        else:  # noqa: RET505 - mypy needs the `else` to see a platform check.
+            return ":" in path or os.path.abspath(os.path.join(self.root, path)).startswith("\\\\.\\")
+
     def resolve(self, path: str) -> str:
+        if self._cannot_exist(path):
+            return path
         root = self._locate("")
         place = os.path.join(root, path)
         try:
@@ -139,9 +148,13 @@ class DiskBackend(Backend):
             real = os.path.realpath(place)
         if real != root and not real.startswith(root.rstrip(os.sep) + os.sep):
             raise paths.refuse(path, "a link in it leads outside the notebook")
-        return real[len(root) :].replace(os.sep, "/").lstrip("/")
+        inside = real[len(root) :].replace(os.sep, "/").lstrip("/")
+        # Windows also changes each name to its stored case. Callers choose a spelling with `as_stored`.
+        return path if sys.platform == "win32" and inside.lower() == path.lower() else inside
 
     def status(self, path: str) -> Status | None:
+        if self._cannot_exist(path):
+            return None
         try:
             status = os.lstat(self._locate(path, may_be_link=True))
         except (FileNotFoundError, NotADirectoryError):
@@ -209,7 +222,7 @@ class DiskBackend(Backend):
                 what = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe, socket or device"
                 raise InvalidInputError(f"'{path or '.'}' is {what}. Name a regular file.")
             limits.check_size(f"'{path}'", status.st_size, limit)
-            descriptor = os.open(place, _READ)
+            descriptor = durable.open_to_read(place, _READ)
             try:
                 return b"".join(iter(partial(os.read, descriptor, status.st_size + 4096), b""))
             finally:
@@ -292,7 +305,7 @@ class DiskBackend(Backend):
         for path in files:
             with failing_as("delete", path), suppress(FileNotFoundError):
                 place = self._locate(path, may_be_link=True)
-                os.unlink(place)
+                durable.remove(place)
                 changed[os.path.dirname(place)] = path
         _sync_folders("delete", changed)
 

@@ -7,12 +7,16 @@ import os
 import stat
 import sys
 import time
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
+from typing import TypeVar
 
 from loom_cli.workspace import locks
 
 if sys.platform == "darwin":
     import fcntl
+
+T = TypeVar("T")
 
 BINARY: int = getattr(os, "O_BINARY", 0)
 NO_FOLLOW: int = getattr(os, "O_NOFOLLOW", 0)
@@ -116,15 +120,33 @@ def discard(path: str) -> None:
         os.unlink(path)
 
 
-def replace(source: str, target: str) -> None:
-    """Rename over `target` atomically."""
+def _when_free(call: Callable[[], T]) -> T:
+    """On Windows, repeat a refused call for two seconds.
+
+    Windows refuses to rename or delete a file while a reader or a virus scanner has it open, and to open one
+    while it is being renamed.
+    """
     if sys.platform == "win32":
-        # Windows refuses while a reader or a virus scanner has either file open.
         for _ in range(200):
             with suppress(PermissionError):
-                return os.replace(source, target)
+                return call()
             time.sleep(0.01)
-    return os.replace(source, target)
+    return call()
+
+
+def open_to_read(path: str, flags: int) -> int:
+    """Open a file that another process may be replacing."""
+    return _when_free(lambda: os.open(path, flags))
+
+
+def remove(path: str) -> None:
+    """Delete a file that another process may be reading."""
+    _when_free(lambda: os.unlink(path))
+
+
+def replace(source: str, target: str) -> None:
+    """Rename over `target` atomically."""
+    _when_free(lambda: os.replace(source, target))
 
 
 def move(source: str, target: str) -> None:
@@ -143,7 +165,7 @@ def move(source: str, target: str) -> None:
         finally:
             discard(neighbour)
         sync_folder(folder)
-        os.unlink(source)
+        remove(source)
 
 
 def append(path: str, data: bytes, *, flush: bool) -> None:

@@ -72,6 +72,10 @@ class Files:
         real = self._locate(path, to_change=True)
         content = content if isinstance(content, bytes) else clean_text(content, "content")
         with self._writing():
+            # On a disk that ignores case, "A.txt" would otherwise replace "a.txt".
+            given = as_stored(self._backend, paths.check_path(str(path)), any_case=False)
+            if given != real and paths.fold(given) == paths.fold(real):
+                Twins(self._backend).claim(given)
             self._backend.check_writable(real)
             if isinstance(content, str):
                 old = self._backend.read_optional(real) or b""

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import re
 import subprocess
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 from loom_cli.errors import GitError
+from loom_cli.workspace.programs import on_path
 
 # The first version with safe.bareRepository, and with a merge that leaves the work tree alone.
 OLDEST_GIT = (2, 38)
@@ -48,8 +51,8 @@ class Git:
         return self._run(*arguments, stdin=stdin)
 
     def _run(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        command = ["git", *_SAFE_SETTINGS, *arguments]
         try:
+            command = [self._program(), *_SAFE_SETTINGS, *arguments]
             return subprocess.run(
                 command, cwd=self.folder, env=self._environment, input=stdin, capture_output=True, check=False
             )
@@ -61,6 +64,12 @@ class Git:
                 else "Check the system's limits with `ulimit -a`."
             )
             raise GitError(f"Cannot run git: {error.strerror}. {advice}") from None
+
+    def _program(self) -> str:
+        program = on_path("git.exe", environment=self._environment) if sys.platform == "win32" else "git"
+        if program is None:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
+        return program
 
     def output(self, *arguments: str, stdin: bytes = b"") -> bytes:
         """Run a command that has to succeed."""

@@ -9,18 +9,21 @@ from loom_cli.workspace import paths
 from loom_cli.workspace.backend import Backend
 
 
-def as_stored(backend: Backend, path: str) -> str:
+def as_stored(backend: Backend, path: str, *, any_case: bool = True) -> str:
     """`path` with each name spelled as it is stored.
 
     Composed and decomposed accents match on every disk. Another case matches only on a disk that ignores
-    case, where a slug in the caller's spelling would miss the note's links and records.
+    case, where a slug in the caller's spelling would miss the note's links and records. A path for
+    something new takes `any_case=False`, so that it is refused as a twin on every disk alike.
     """
     found, rest = "", path
     with suppress(LoomError):
         # Nothing is stored below a name that is missing, and a link can name thousands of folders.
         while rest and (not found or backend.kind(found) is not None):
             name, _, below = rest.partition("/")
-            found, rest = paths.join(found, _stored_name(backend, found, name)), below
+            stored = _stored_name(backend, found, name)
+            is_wanted = any_case or paths.composed(stored) == paths.composed(name)
+            found, rest = paths.join(found, stored if is_wanted else name), below
     return paths.join(found, rest) if rest else found
 
 

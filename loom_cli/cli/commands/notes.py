@@ -42,13 +42,14 @@ def _mention_mulch(session: Session, root: str | None) -> None:
 
     from loom_cli.sources.kinds import MULCH_FOLDER
     from loom_cli.sources.mounted import Sources
+    from loom_cli.workspace.discovery import path_from
 
     if root is None or session.is_personal:
         return
     folder = os.path.join(Sources(root, ()).project_here, MULCH_FOLDER)
     if os.path.isdir(folder):
         named = ["--root", session.given["root"]] if "root" in session.given else []
-        command = shlex.join(["loom", *named, "import", os.path.relpath(folder)])
+        command = shlex.join(["loom", *named, "import", path_from(".", folder)])
         session.out.tell(
             f"This project has mulch's records. To copy them into the notebook, run `{command}`."
         )

@@ -15,6 +15,9 @@ from loom_cli.cli.render.progress import Progress
 from loom_cli.cli.render.text import count, safe_json, safe_line, styled
 from loom_cli.cli.render.wording import WORDING
 
+if sys.platform == "win32":
+    from loom_cli.cli.render.windows_streams import reopened
+
 if TYPE_CHECKING:
     from loom_cli.errors import LoomError
     from loom_cli.results import Result, Skipped
@@ -26,11 +29,13 @@ _SKIPPED_AT_A_TERMINAL = 3
 def prepare_streams() -> None:
     """Write UTF-8 whatever the locale, even under cron. Replace a closed stream with an empty one."""
     for name in ("stdin", "stdout", "stderr"):
-        stream = getattr(sys, name)
-        if stream is None:
-            setattr(sys, name, open(os.devnull, "r" if name == "stdin" else "w"))  # noqa: SIM115
-        elif isinstance(stream, io.TextIOWrapper) and name != "stdin":
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+        stream = getattr(sys, name) or open(os.devnull, "r" if name == "stdin" else "w")  # noqa: SIM115
+        if isinstance(stream, io.TextIOWrapper):
+            if sys.platform == "win32":
+                stream = reopened(stream)
+            if name != "stdin":
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+        setattr(sys, name, stream)
 
 
 def _wait_for_input() -> None:

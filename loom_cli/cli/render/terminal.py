@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -19,6 +18,8 @@ from rich.text import Text
 from rich.theme import Theme
 
 from loom_cli.cli.render.text import safe_line
+from loom_cli.workspace.pipes import writing_to_pipe
+from loom_cli.workspace.programs import PATH_ONLY, on_path
 
 _THEME = Theme({"slug": "cyan", "match": "bold yellow", "quiet": "dim", "good": "green", "bad": "red"})
 
@@ -53,7 +54,9 @@ def show_each(parts: Iterable[RenderableType]) -> None:
 
 
 def page(texts: Iterator[str]) -> None:
-    pager = os.environ.get("LOOM_PAGER", os.environ.get("PAGER", "less" if shutil.which("less") else ""))
+    pager = os.environ.get(
+        "LOOM_PAGER", os.environ.get("PAGER", "less" if on_path("less", "less.exe") else "")
+    )
     height = make_console().height
     start, fits = "", True
     for text in texts:
@@ -68,11 +71,11 @@ def page(texts: Iterator[str]) -> None:
     sys.stdout.flush()
     # Leave Ctrl-C to the pager. If loom exited first, the terminal would stay in the pager's mode.
     handler = signal.signal(signal.SIGINT, lambda *_: None)
-    environment = {**os.environ, "LESS": os.environ.get("LESS", "FX") + " -R"}
+    environment = {**os.environ, **PATH_ONLY, "LESS": os.environ.get("LESS", "FX") + " -R"}
     sent = []
     with subprocess.Popen(pager, shell=True, stdin=subprocess.PIPE, env=environment) as process:
         assert process.stdin
-        with suppress(BrokenPipeError), process.stdin as pipe:
+        with suppress(BrokenPipeError), writing_to_pipe(), process.stdin as pipe:
             for text in texts:
                 sent.append(text.encode(errors="replace"))
                 pipe.write(sent[-1])
