@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 HOSTS ?= $(HOME)/.cache/loom-hosts
+WINDOWS ?= $(HOME)/.cache/loom-windows
 BIN := $(abspath $(VENV))/bin
 
-.PHONY: demo test hosts lint generate compat clean
+.PHONY: demo test hosts lint generate compat windows any-case clean
 
 demo: $(VENV)/installed
 	PATH="$(BIN):$$PATH" examples/tour.sh
@@ -37,6 +38,14 @@ generate: $(VENV)/installed
 # The tests on each supported Python that is installed, and with the lowest dependency versions.
 compat:
 	.ci/compat
+
+# The tests on Windows Python under Wine, against the installed wheel.
+windows:
+	WINDOWS="$(WINDOWS)" .ci/windows $(TESTS)
+
+# The tests in a folder that ignores case, as a Mac's does. Needs Linux, root and zfs-fuse.
+any-case: $(VENV)/installed-dev
+	VENV="$(VENV)" .ci/any-case $(TESTS)
 
 clean:
 	rm -rf $(VENV) dist

@@ -1,9 +1,9 @@
 import os
-import sys
-from pathlib import Path
+import sysconfig
 
 import pytest
 from hypothesis import HealthCheck, settings
+from needs import need, skip_at_first_use
 from support import Loom
 
 from loom_cli import Notebook
@@ -17,6 +17,16 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("loom")
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("needs"):
+        need(*marker.args)
+
+
+@pytest.fixture(autouse=True)
+def _skip_where_the_system_falls_short(monkeypatch):
+    skip_at_first_use(monkeypatch)
 
 
 @pytest.fixture(autouse=True)
@@ -36,11 +46,12 @@ def _isolated(monkeypatch, tmp_path_factory):
         monkeypatch.setenv(name, str(config.with_name(name.lower())))
     # The embedding model stays cached, while hosts' settings are looked for in an empty home.
     monkeypatch.setenv("XDG_CACHE_HOME", os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
-    for name in ("HOME", "USERPROFILE"):
+    # platformdirs asks Windows itself for the user's folders, unless the last two are set.
+    for name in ("HOME", "USERPROFILE", "WIN_PD_OVERRIDE_APPDATA", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
         monkeypatch.setenv(name, str(config.parent))
     monkeypatch.setenv("LOOM_HOOK_SECONDS", "60")  # A busy machine must not fail a test.
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("PATH", f"{sysconfig.get_path('scripts')}{os.pathsep}{os.environ['PATH']}")
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import select
-import shutil
 import signal
 import subprocess
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ from datetime import timedelta
 from pathlib import Path
 from unittest import mock
 
-import pytest
+from needs import need
 
 from loom_cli import times
 
@@ -47,6 +46,7 @@ class Loom:
 
 
 def git(folder, *arguments, check=True, env=None):
+    need("git")
     command = ["git", "-C", str(folder), *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, env={**os.environ, **(env or {})})
     assert not check or done.returncode == 0, done.stdout + done.stderr
@@ -106,16 +106,11 @@ class WordEmbedder:
         return vector
 
 
-def need(program):
-    """Skip where a program is missing, except in CI, which installs them all."""
-    if shutil.which(program) is None and not os.environ.get("CI"):
-        pytest.skip(f"{program} is not installed")
-
-
 class Terminal:
     """A program on a pseudo-terminal."""
 
     def __init__(self, command, environment, columns=100, lines=200, cwd=None):
+        need("a pseudo-terminal")
         import fcntl
         import pty
         import termios

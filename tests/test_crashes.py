@@ -19,7 +19,7 @@ from loom_cli import Notebook, limits
 from loom_cli.workspace.disk import DiskBackend
 
 pytestmark = [
-    pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork"),
+    pytest.mark.needs("fork"),
     pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning"),
 ]
 

@@ -4,16 +4,16 @@ import ast
 import copy
 import pickle
 import re
+from pathlib import Path
 
 import pytest
-from support import PROJECT
 
 import loom_cli as lc
 from loom_cli.cli.render.wording import WORDING
 from loom_cli.hints import Command, Option, Surface, hint
 from loom_cli.results import as_data
 
-PACKAGE = PROJECT / "loom_cli"
+PACKAGE = Path(lc.__file__).parent
 CORE = [
     name
     for path in sorted(PACKAGE.rglob("*.py"))

@@ -68,7 +68,7 @@ SLOW = {
 }
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such caps")
+@pytest.mark.needs("POSIX resource limits")
 @pytest.mark.parametrize("kind", SLOW)
 def test_an_input_that_invites_quadratic_work_is_read_within_the_caps(kind):
     cases = ascii([(name, tuple(shape), chars) for name, shape, chars in SLOW[kind]])
@@ -120,6 +120,7 @@ def test_of_many_secrets_only_the_new_one_is_named():
 
 
 @pytest.mark.parametrize("size", [7, 8, 47])
+@pytest.mark.needs("git")
 def test_text_that_looks_like_markers_merges_as_text(size):
     example = "".join(
         sign * size + rest for sign, rest in zip("<|=>", (" a\n", " b\n", "\n", " c\n"), strict=True)

@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 import struct
+from pathlib import Path
 
 from support import slugs
 
@@ -27,7 +28,7 @@ def test_an_index_from_elsewhere_is_not_believed(disk, root, tmp_path):
     db = sqlite3.connect(forged)
     db.executescript("INSERT INTO notes (slug, archived, summary) SELECT 'phantom', 0, summary FROM notes")
     db.close()
-    shutil.move(forged, root / ".loom/local/index.db")
+    Path(forged).replace(root / ".loom/local/index.db")
     assert slugs(disk.list()) == ["n"]
 
 

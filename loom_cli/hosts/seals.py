@@ -46,4 +46,4 @@ def _substance(text: str, language: str) -> str:
 
 
 def _wording(text: str, language: str) -> str:
-    return wording(text if language == "md" else f"```{language}\n{text}```")
+    return wording(text if language == "md" else f"```{language}\n{text}\n```")

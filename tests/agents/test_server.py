@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
+from needs import needing
 
 
 def with_client(loom, session, *arguments, **variables):
@@ -68,7 +69,7 @@ def test_calls_follow_the_conversation_past_a_clear(loom, disk):
     ]
 
 
-@pytest.mark.parametrize("ending", ["signal", "closed pipe"])
+@pytest.mark.parametrize("ending", [needing("POSIX signals", "signal"), "closed pipe"])
 def test_a_client_may_leave_at_any_moment(loom, disk, ending):
     disk.write("Pool", slug="pool")
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)

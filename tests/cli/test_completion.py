@@ -1,7 +1,8 @@
 """The completion scripts, by pressing Tab in the real shells."""
 
 import pytest
-from support import PROJECT, Terminal, need
+from needs import need
+from support import PROJECT, Terminal
 
 SCRIPTS = PROJECT / "completions"
 # What is typed before Tab, and the words that the line then has.

@@ -1,6 +1,7 @@
 """Options that are repeated, or mistaken for others."""
 
 import shlex
+import sys
 
 import pytest
 from conversations.chat import commit
@@ -42,7 +43,8 @@ def test_harmless_repeats_are_accepted(loom, disk, root):
         disk.write("Title", slug=slug)
     arguments = f"--root {shlex.quote(str(root))} list --root {shlex.quote(f'{root}/.')} --limit 1 --limit 2"
     assert len(loom.json(*shlex.split(arguments), "--by", "alice", "--by", "alice")["results"]) == 2
-    assert loom("run", "--", "echo", "--root", "a", "--root", "b").stdout == b"--root a --root b\n"
+    echo = sys.executable, "-c", "import sys; print(*sys.argv[1:], end='')"
+    assert loom("run", "--", *echo, "--root", "a", "--root", "b").stdout == b"--root a --root b"
 
 
 def test_every_commit_that_is_given_counts(loom, disk, tmp_path):

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -22,6 +21,7 @@ VIEWS = [
 
 
 @pytest.mark.parametrize("command", VIEWS)
+@pytest.mark.needs("a pseudo-terminal")
 def test_users_text_stays_text(loom, disk, root, command):
     disk.write(NASTY, "old", slug="n", kind="question", tags=[NASTY])
     disk.update("n", f"{NASTY}\n[[{NASTY[12:]}]] [[\x1b]]")
@@ -119,7 +119,7 @@ def test_a_closed_pipe_is_quiet(loom, disk):
             ["loom", *command.split()], env=loom.environment(), stdout=writer, stderr=subprocess.PIPE
         )
         os.close(writer)
-        assert (done.returncode, done.stderr) == (128 + signal.SIGPIPE, b"")
+        assert (done.returncode, done.stderr) == (141, b"")
 
 
 def test_an_empty_environment_and_closed_streams(root, disk):

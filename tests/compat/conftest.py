@@ -7,6 +7,7 @@ import tarfile
 from typing import NamedTuple
 
 import pytest
+from needs import need
 from support import PROJECT
 
 # Both releases call themselves 1.0.0, so the second goes by its commit. Each has a folder in tests/fixtures.
@@ -30,6 +31,7 @@ def release_name(request):
 @pytest.fixture(scope="session")
 def release_folder(release_name, tmp_path_factory):
     """A release's source, from the project's own history, with a `loom` that runs it."""
+    need("git", "sh")
     git, commit = ["git", "-C", str(PROJECT)], RELEASES[release_name]
     if subprocess.run([*git, "cat-file", "-e", commit], capture_output=True).returncode:
         stop = pytest.fail if os.environ.get("CI") else pytest.skip

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+from needs import needing
 from support import PROJECT
 
 # The differences that are more than an added key, and why no caller is hurt.
@@ -20,7 +21,9 @@ EXPLAINED = {
 }
 # A place in a note's file is further down where its header has gained `body_end` or `wording_digest`.
 LINE_NUMBER = r".*/line|/36 \| links pool/output/0/3"
-pytestmark = pytest.mark.parametrize("part", ["commands", "library", "tools", "surface"])
+pytestmark = pytest.mark.parametrize(
+    "part", [*(needing("git", part) for part in ("commands", "library", "surface")), "tools"]
+)
 
 
 def kept_answers(release_name, part):

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 from chat import POOL, Chat, set_config
+from needs import needing
 from support import git, set_file_age
 
 from loom_cli.conversations.local import Local
@@ -127,7 +128,7 @@ def test_it_ends_though_stdin_stays_open(loom, disk):
 @pytest.mark.parametrize(
     "stuck",
     [
-        "re.match('(a+)+b', 'a' * 99)",
+        needing("POSIX signals", "re.match('(a+)+b', 'a' * 99)"),
         "[sqlite3.connect('db', timeout=999).execute('BEGIN EXCLUSIVE') for _ in 'ab']",
     ],
 )

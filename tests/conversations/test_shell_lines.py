@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from loom_cli.conversations import shell
@@ -193,6 +195,7 @@ def test_a_wildcard_counts_when_it_stands_for_one_file(tmp_path):
     "line", ["cat ~/a\\ b.md", 'cat "$PWD/a b.md"', "head -20 < 'a b.md'", 'cat "$HOME"/a*']
 )
 def test_other_ways_to_name_a_file(tmp_path, monkeypatch, line):
-    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
     (tmp_path / "a b.md").touch()
-    assert list(shell.files_read(shell.steps_of(line), str(tmp_path))) == [str(tmp_path / "a b.md")]
+    assert list(map(Path, shell.files_read(shell.steps_of(line), str(tmp_path)))) == [tmp_path / "a b.md"]

@@ -4,6 +4,8 @@ import os
 import shutil
 from pathlib import Path
 
+import pytest
+from needs import needing
 from support import bodies, git, tracked_files
 
 
@@ -21,9 +23,6 @@ def test_doctor_finds_what_needs_a_person(disk, root):
     files = {
         "memories/global/k.json": "{",
         ".loom/outcomes/2020-01/r.json": "{}",
-        "a?.md": "",
-        "Twin.md": "",
-        "twin.md": "",
     }
     for path, content in files.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
@@ -35,12 +34,25 @@ def test_doctor_finds_what_needs_a_person(disk, root):
         (".history/deleted", "warning"),
         (".loom/config.toml", "warning"),
         (".loom/outcomes/2020-01/r.json", "error"),
-        ("a?.md", "warning"),
         ("copy.md", "error"),
         ("memories/global/k.json", "error"),
         ("original.md", "error"),
-        ("twin.md", "warning"),
     ]
+    assert tracked_files(root) == before
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        needing("names that Windows forbids", ["a?.md"]),
+        needing("a disk that heeds case", ["Twin.md", "twin.md"]),
+    ],
+)
+def test_doctor_finds_names_that_another_system_cannot_hold(disk, root, names):
+    for name in names:
+        (root / name).touch()
+    before = tracked_files(root)
+    assert found(disk.doctor(fix=True)) == [(names[-1], "warning")]
     assert tracked_files(root) == before
 
 

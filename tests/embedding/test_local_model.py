@@ -189,6 +189,7 @@ def hub(folder, tmp_path, monkeypatch):
     return hub
 
 
+@pytest.mark.needs("symbolic links")
 def test_weights_and_settings_are_downloaded_once(folder, hub):
     files = {"onnx/model.onnx": onnx(outside=True), "onnx/model.onnx_data": TABLE.tobytes()}
     model(folder, {**files, PROMPTS: {"prompts": {"query": "a "}}})

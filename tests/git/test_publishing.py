@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 from clones import commit_file, converge, script, top
-from support import PROJECT, Loom, git, need, slugs
+from needs import need
+from support import PROJECT, Loom, git, slugs
 
 import loom_cli as lc
 from loom_cli import Notebook

@@ -253,6 +253,27 @@ def test_a_pull_that_is_killed_leaves_whole_notes_and_loses_nothing(pair, moment
     }
 
 
+@pytest.mark.parametrize("is_refused_once", [False, True])
+def test_a_name_that_changes_only_its_case_is_pulled(pair, is_refused_once):
+    """`make any-case` runs this on a disk where the old and the new name are one file."""
+    a, b = pair
+    a.mv("n", "between")
+    a.sync()
+    a.mv("between", "N")
+    a.sync()
+    if is_refused_once:
+        commit_file(top(a), "build.log", "theirs")
+        a.sync(push_all=True)
+        (top(b) / ".git/info/exclude").write_text("*.log\n")
+        (top(b) / "build.log").write_text("precious")
+        with pytest.raises(lc.GitError, match=r"build\.log"):
+            b.sync()
+        assert (slugs(b.list()), git(top(b), "status", "--porcelain")) == (["n"], "")
+        (top(b) / "build.log").unlink()
+    b.sync()
+    assert (slugs(b.list()), bodies(b, "N"), git(top(b), "status", "--porcelain")) == (["N"], ["draft"], "")
+
+
 def test_a_pull_that_git_refuses_is_taken_back(pair):
     a, b = pair
     a.update("n", "new")

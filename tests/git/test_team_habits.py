@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 from clones import BODY, commit_file, converge, script, top
-from support import Loom, bodies, git, need, tracked_files
+from needs import need
+from support import Loom, bodies, git, tracked_files
 
 from loom_cli import ConflictError, GitError, Notebook
 

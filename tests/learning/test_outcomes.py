@@ -150,6 +150,7 @@ def test_a_users_reads_are_recorded_behind_their_wall(loom, disk, root):
     assert (counts(bob, "n"), records(root)) == ((2, 2), [])
 
 
+@pytest.mark.needs("sh")
 def test_run_passes_streams_and_settings_through(loom, disk, root):
     disk.write("Title", "body", slug="n")
     script = "cat; cd /; loom read n; echo problem >&2; exit 3"
@@ -158,6 +159,7 @@ def test_run_passes_streams_and_settings_through(loom, disk, root):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.needs("POSIX signals")
 def test_an_interrupted_run_is_not_attributed(loom, disk, root, number):
     disk.write("Title", "body\n", slug="n")
     before = tracked_files(root)

@@ -8,7 +8,7 @@ from loom_cli import Notebook
 
 
 def test_a_run_that_read_nothing_is_the_baseline(loom, disk):
-    loom("run", "--", "true")
+    loom("run", "--", "loom", "--version")
     loom("write", "Title", "--body", "x", "--run", "job")
     assert loom("attribute", "--failure", "--run", "job").stderr == b""
     with disk.run() as run:

@@ -9,6 +9,7 @@ from contextlib import closing
 from urllib.parse import quote
 
 import pytest
+from needs import FEATURES
 from support import bodies
 
 import loom_cli as lc
@@ -93,8 +94,22 @@ def test_mv_redirects_no_link(nb):
     nb.write("Title", "[[sibling]] [[./sibling]] [[setup]] [folder](../x/)", slug="a/source")
     nb.mv("a/source", "b/source")
     nb.mv("other", "setup")
+    assert nb.read("b/source").body == "[[a/sibling]] [[a/sibling]] [[x/setup]] [folder](../x/)"
+
+
+def test_a_move_that_changes_only_case_needs_a_disk_that_heeds_it(nb):
+    nb.write("Title", "[[a/sibling]]", slug="b/source")
+    if nb.root and not FEATURES["a disk that heeds case"]:
+        with pytest.raises(lc.ConflictError, match="to another slug"):
+            nb.mv("b/source", "b/Source")
+        nb.mv("b/source", "between")
     assert nb.mv("b/source", "b/Source").slug == "b/Source"
-    assert nb.read("b/Source").body == "[[a/sibling]] [[a/sibling]] [[x/setup]] [folder](../x/)"
+    assert [(note.slug, nb.read(note.slug).body) for note in nb.list()] == [("b/Source", "[[a/sibling]]")]
+
+
+def test_a_folder_may_end_in_a_backslash(nb):
+    nb.write("Title", slug="n")
+    assert nb.mv("n", "sub\\").slug == "sub/n"
 
 
 def put(nb, files):

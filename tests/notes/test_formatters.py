@@ -7,7 +7,8 @@ import subprocess
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import git, need, set_file_age, slugs
+from needs import need
+from support import git, set_file_age, slugs
 
 from loom_cli import Notebook
 from loom_cli.notes.document import Document

@@ -4,6 +4,7 @@ import codecs
 import os
 
 import pytest
+from needs import needing
 from support import bodies, days_ago, slugs, tracked_files
 
 import loom_cli as lc
@@ -195,7 +196,15 @@ def test_times(disk, root, written, meant):
 
 
 @pytest.mark.parametrize(
-    "name", ["What?", "a:b", "back\\slash", "CON", "dot.", "line\nbreak", "caf\udce9", "-dash"]
+    "name",
+    [
+        "dot.",
+        "-dash",
+        *(
+            needing("names that Windows forbids", name)
+            for name in ("What?", "a:b", "back\\slash", "CON", "line\nbreak", "caf\udce9")
+        ),
+    ],
 )
 def test_a_name_that_is_not_portable_still_works(disk, root, name):
     (root / f"{name}.md").write_text("findable")

@@ -5,6 +5,7 @@ import re
 
 import frontmatter
 import pytest
+from needs import needing
 from support import bodies, days_ago, slugs, tracked_files
 
 import loom_cli as lc
@@ -254,7 +255,7 @@ def test_every_public_name_exists():
     assert all(getattr(lc, name).__doc__ for name in lc.__all__)
 
 
-@pytest.mark.parametrize("lines", [5, 30_000])
+@pytest.mark.parametrize("lines", [5, needing("git", 30_000)])
 def test_a_diff_of_any_size(nb, lines):
     nb.write("Title", "".join(f"{number}\n" for number in range(lines)), slug="n")
     nb.update("n", "".join(f"{number}{'!' * (number % 2)}\n" for number in range(lines)))

@@ -39,6 +39,7 @@ def test_retrieval(collection):
     assert output.endswith("loom bm25 with the boost 1.0000 1.0000 1.0000")
 
 
+@pytest.mark.needs("fork")
 def test_speed(collection):
     output = output_of(
         "speed.py", collection, "--sizes", "6,8,10", "--rounds", "1", "--only", "quick,hooks,status"
@@ -48,6 +49,7 @@ def test_speed(collection):
     assert "update 10 / floor" in output
 
 
+@pytest.mark.needs("fork")
 def test_delivery(tmp_path):
     (tmp_path / "notes").mkdir()
     (tmp_path / "notes/pool.md").write_text("# Payments time out\n\nThe connection pool runs dry.")

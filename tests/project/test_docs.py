@@ -13,7 +13,8 @@ from contextlib import suppress
 
 import pytest
 from mcp import Client, StdioServerParameters
-from support import PROJECT, days_ago, git, need, slugs
+from needs import need
+from support import PROJECT, days_ago, git, slugs
 
 from loom_cli import Notebook, make_tools
 from loom_cli.cli import app

@@ -256,6 +256,7 @@ def test_a_note_that_is_used_after_it_was_judged_stays(disk, root, use):
 
 
 @pytest.mark.parametrize("how", ["before it is taken", "through an open file", "as a new file"])
+@pytest.mark.needs("renaming of open files")
 def test_a_hand_edit_at_the_last_instant_is_kept(disk, root, monkeypatch, how):
     with days_ago(400):
         disk.update(write_old(disk, "n").slug, "second")

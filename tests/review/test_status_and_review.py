@@ -12,7 +12,7 @@ from loom_cli import ConflictError
 
 LESSON = "The staging database refuses connections until the tunnel on port 6432 has been opened by hand."
 PROMPT = "[q]uit: "
-at_a_terminal = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+at_a_terminal = pytest.mark.needs("a pseudo-terminal")
 
 
 @pytest.fixture

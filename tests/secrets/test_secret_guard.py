@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from fake_secrets import holders, noise, set_secrets, token
+from needs import FEATURES
 from support import git, tracked_files
 
 import loom_cli as lc
@@ -83,7 +84,8 @@ def test_a_refused_pipe_is_kept(loom, disk, root, tmp_path, command):
     done = loom(*command.split(), stdin=f"one\n{SECRET}\n".encode(), status=2, env={"TMPDIR": str(tmp_path)})
     assert b"on line 2 of the body" in done.stderr
     kept = Path(re.search(r"kept in (.+)", done.stderr.decode())[1])
-    assert (kept.read_text(), kept.stat().st_mode & 0o077) == (f"one\n{SECRET}\n", 0)
+    assert kept.read_text() == f"one\n{SECRET}\n"
+    assert kept.stat().st_mode & 0o077 == 0 or not FEATURES["POSIX permissions"]
 
 
 def test_a_model_is_warned(notebook, root):

@@ -50,6 +50,7 @@ def test_a_module_in_the_current_folder_is_not_run(tmp_path, monkeypatch):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.needs("POSIX signals")
 def test_no_worker_outlives_a_job_that_is_given_up():
     results = workers.mapped(with_process, ITEMS * 1000)
     _, process = next(results)

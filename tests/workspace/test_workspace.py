@@ -241,6 +241,7 @@ def test_looms_own_folders_cannot_be_links(tmp_path, outside, place):
     assert slugs(nb.search("text new")) == ["note"]
 
 
+@pytest.mark.needs("POSIX permissions")
 def test_modes_survive_and_revisions_are_as_private(disk, root):
     disk.write("Private", "one", slug="private")
     (root / "private.md").chmod(0o640)
