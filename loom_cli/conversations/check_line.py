@@ -46,10 +46,9 @@ _TAKE_A_STYLE = (
 # Filters that pass on the end of their input, and never fail.
 _KEEP_THE_END = ("tail", "tee", "cat")
 _TESTING_WORD = r"(?!-).*(test|spec|jest|mocha|tox|verify).*"
-_NEVER_STARTED = (
-    r"No rule to make target [^,\n]{1,200}\.  Stop|no makefile found|Missing script: "
-    r"|' is not recognized as (?:a|the) name of a cmdlet"
-)
+_NEVER_STARTED = r"No rule to make target [^,\n]{1,200}\.  Stop|no makefile found|Missing script: "
+# PowerShell sets no status for a program that it cannot find, so that of an earlier command may show.
+_NOT_FOUND = r"' is not recognized as (?:a|the) name of a cmdlet"
 
 
 class Ending:
@@ -89,7 +88,9 @@ class CheckRun:
         """None if neither the status nor the output tells."""
         if self.goes_on or (self._before and self._before[-1].then == "||"):
             return None
-        status = self._own_status(ending)
+        if re.search(_NOT_FOUND, ending.output[-2000:]):
+            return None
+        status = None if any(map(_may_end_well, self._before)) else self._own_status(ending)
         if status == 0:
             return True
         if status in _DID_NOT_FINISH or re.search(_NEVER_STARTED, ending.output[-2000:]):
@@ -220,6 +221,12 @@ def _narrows(program: str, option: str, after: str) -> bool:
 
 def _is_amount(word: str) -> bool:
     return word.isdecimal() or word == "auto"
+
+
+def _may_end_well(step: Step) -> bool:
+    """Whether it can end the line with status 0, before the check is reached."""
+    words = list(dropwhile(lambda word: word in ("then", "else", "do"), step.words))
+    return words[:1] in (["exit"], ["return"]) and words[1:] in ([], ["0"])
 
 
 def _can_fail(step: Step) -> bool:

@@ -51,6 +51,9 @@ class Checks:
     def take_line(self, steps: list[shell.Step], start: str, event: Event) -> list[str]:
         """Record the checks in a line that began in `start`. Return those whose result it hid."""
         hidden, seen = [], []
+        for check, result in self._journal.state.run.check_results.items():
+            if result.task and result.task == event.reused_id:
+                self._journal.record_late_result(check, None)
         for check in self._journal.state.run.checks:
             run = self._find(steps, check, start)
             if run is not None:

@@ -13,7 +13,7 @@ from loom_cli.errors import LoomError
 from loom_cli.hosts import advice, all_hosts, host_named
 from loom_cli.hosts.host import Host
 from loom_cli.hosts.project import Project
-from loom_cli.hosts.setup import HostSetup, is_connected
+from loom_cli.hosts.setup import HostSetup, command_words, is_connected
 from loom_cli.hosts.user_files import UserFiles, globally_connected
 from loom_cli.results import Problem
 from loom_cli.workspace import dot_loom
@@ -84,8 +84,10 @@ def _is_in_subfolder(project: Project, root: str) -> bool:
 def _is_shut_out(project: Project, host: Host, root: str) -> bool:
     if is_within(root, project.folder) and not _is_in_subfolder(project, root):
         return False
+    hook = HostSetup(project, host, []).hook_commands()[0]
+    loom = command_words({name: hook.option(name) for name in ("root", "user")})
     places = (project, host), (UserFiles(), host.for_user())
-    return all(HostSetup(files, adapter, []).can_allow_more(["loom"]) for files, adapter in places)
+    return all(HostSetup(files, adapter, []).can_allow_more(loom) for files, adapter in places)
 
 
 def _failures(log: str) -> list[Problem]:

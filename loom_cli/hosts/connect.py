@@ -129,7 +129,7 @@ class Connector:
         hosts = list(map(self._adapter, all_hosts()))
         if self._request.remove:
             # Unlike `is_connected`, this names a file that cannot be read, which may hold loom's hooks.
-            return [host for host in hosts if HostSetup(self._project, host, []).hook_commands()]
+            return [host for host in hosts if HostSetup(self._project, host, []).has_anything_to_remove()]
         self._signs = {host.name: sign for host in hosts if (sign := host.sign_of_use(self._project.folder))}
         if not self._signs:
             raise NotFoundError(
@@ -259,29 +259,21 @@ class _ProjectConnector(Connector):
 
     def _set_checks(self) -> list[str]:
         """Each host has its own list, so that removing a host leaves the rest. Hooks use all the lists."""
-        data = self.backend.read(dot_loom.CONFIG)
-        for host in self._hosts:
-            present = dict(config.parse_config(data).checks).get(host.name, ())
-            if (self._checks or self._request.remove) and tuple(self._checks) != present:
-                self._new_config = data = self._with_checks(data, host.name, list(present))
-        return [] if self._request.remove else config.parse_config(data).all_checks
-
-    def _with_checks(self, data: bytes, name: str, present: list[str]) -> bytes:
         import tomlkit
 
-        def change(document: Any) -> None:
-            checks = document.setdefault("checks", tomlkit.inline_table())
-            if self._checks:
-                checks[name] = self._checks
-            elif len(checks) > 1:
-                del checks[name]
-            else:
-                del document["checks"]
+        data, names = self.backend.read(dot_loom.CONFIG), [host.name for host in self._hosts]
+        present = {name: list(checks) for name, checks in config.parse_config(data).checks}
+        changing = [name for name in names if present.get(name, []) != self._checks]
 
-        own_checks = tomlkit.inline_table()
-        own_checks[name] = self._checks or present
-        file = TextFile(data)
-        return file.encode(edited_toml(file, change, {"checks": own_checks}))
+        def change(document: Any) -> None:
+            change_checks(document, changing, self._checks, tomlkit.inline_table())
+
+        if changing and (self._checks or self._request.remove):
+            own_checks = tomlkit.inline_table()
+            own_checks.update(dict.fromkeys(changing, self._checks) if self._checks else present)
+            file = TextFile(data)
+            self._new_config = data = file.encode(edited_toml(file, change, {"checks": own_checks}))
+        return [] if self._request.remove else config.parse_config(data).all_checks
 
     def _advice_on_check(self, suggestion: str | None, loom: list[str]) -> str:
         cost = "Without one, only verdicts on commits judge a conversation."
@@ -307,6 +299,19 @@ class _ProjectConnector(Connector):
         elif has_changed:
             steps.append("Commit these files, and teammates who have loom get the same.")
         return steps
+
+
+def change_checks(settings: Any, hosts: list[str], checks: list[str], empty_table: object) -> None:
+    """Give these hosts this list of checks in parsed TOML, or with an empty list none."""
+    by_host = settings.setdefault("checks", empty_table)
+    if not checks and set(by_host) <= set(hosts):
+        del settings["checks"]
+        return
+    for name in hosts:
+        if checks:
+            by_host[name] = checks
+        else:
+            del by_host[name]
 
 
 def _clean_check(check: str) -> str:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import Any
 
 from loom_cli.errors import InvalidInputError
 from loom_cli.hints import Option, hint
 from loom_cli.hosts.advice import GLOBAL
-from loom_cli.hosts.connect import Connection, Connector, Request
+from loom_cli.hosts.connect import Connection, Connector, Request, change_checks
 from loom_cli.hosts.host import Host
 from loom_cli.hosts.user_files import UserFiles
 from loom_cli.notes.adoption import make_personal_notebook
@@ -67,14 +66,4 @@ class _UserConnector(Connector):
     def save(self) -> None:
         super().save()
         if self._with_new_checks:
-            change_user_settings(self._set_checks)
-
-    def _set_checks(self, settings: Any) -> None:
-        checks = settings.setdefault("checks", {})
-        for name in self._with_new_checks:
-            if self._checks:
-                checks[name] = self._checks
-            elif len(checks) > 1:
-                del checks[name]
-            else:
-                del settings["checks"]
+            change_user_settings(lambda file: change_checks(file, self._with_new_checks, self._checks, {}))

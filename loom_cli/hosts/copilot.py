@@ -123,6 +123,9 @@ class Copilot(Host):
         event.output = head + line_break + last_line.rpartition("<shellId: ")[0] if ended else result
         event.status, event.is_finished = int(ended[2]) if ended else None, bool(ended)
         event.task_ids = (f"shell-{running[1]}",) if running else ()
+        event.reused_id = (
+            f"shell-{found[1]}" if (found := ended or running) else ""
+        )  # The agent may choose it.
         if saved := re.match(_SAVED, result[:1000]):
             event.output_file, event.has_end = saved[1].strip(), False
 

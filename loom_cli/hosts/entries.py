@@ -49,8 +49,7 @@ class Entries:
     """Removing loom's entries also removes the files, objects and lists that this leaves empty.
 
     `remembered` lets removal restore a file exactly. `[path, *keys]` stands for a file or value that
-    was empty before, and so must stay. `["added", path, key]` is a required key that loom added, and
-    `["kept", path, rule]` a rule that the user had before.
+    was empty before, and so must stay. `["added", path, key]` is a required key that loom added.
     """
 
     def __init__(self, project: Project, host: Host, remembered: list[list[str]]) -> None:
@@ -114,29 +113,19 @@ class Entries:
         listed = self._settings(self._host.hooks_file).get(keys) if keys else None
         return [rule for rule in listed if isinstance(rule, str)] if isinstance(listed, list) else []
 
-    def remember_rules(self, is_ours: Callable[[str], bool]) -> None:
-        """Note the rules that look like loom's as the user's own."""
-        self.remembered += [["kept", self._host.hooks_file, rule] for rule in self.rules() if is_ours(rule)]
-
-    def set_rules(self, wanted: list[str], is_ours: Callable[[str], bool]) -> None:
-        """Add these rules, and take out loom's others."""
-        path, keys, present = self._host.hooks_file, list(self._host.rules_keys), self.rules()
-        unwanted = [
-            rule
-            for rule in present
-            if is_ours(rule) and rule not in wanted and ["kept", path, rule] not in self.remembered
-        ]
+    def change_rules(self, added: list[str], removed: list[str]) -> None:
+        """Of a rule that is there twice, the later one is removed."""
+        path, keys = self._host.hooks_file, list(self._host.rules_keys)
         with self._editing_json(path) as settings:
-            if missing := [rule for rule in wanted if rule not in present]:
+            if added:
                 self._ensure(path, settings, keys[:-1], {})
                 self._ensure(path, settings, keys, [])
-            for rule in missing:
+            for rule in added:
                 settings.add(keys, None, rule)
-            for item in reversed(settings.items_of(keys)):
-                if settings.get(item) in unwanted:
-                    settings.remove(item)
-                    self._drop_if_empty(path, settings, keys)
-                    self._drop_if_empty(path, settings, keys[:-1])
+            for rule in removed:
+                settings.remove([item for item in settings.items_of(keys) if settings.get(item) == rule][-1])
+                self._drop_if_empty(path, settings, keys)
+                self._drop_if_empty(path, settings, keys[:-1])
 
     def has_server(self) -> bool:
         """For a host whose `mcp_file` is JSON. One that cannot be read matters only to `set_server`."""

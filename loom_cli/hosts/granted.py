@@ -19,7 +19,8 @@ SERVER_TOOLS = (
 )
 
 # Arguments in which neither a POSIX shell nor PowerShell finds anything to run, expand or redirect.
-_PLAIN_ARGUMENTS = r"""(?:[\w .,:/=+%-]|(?<=\w)[#@]|'[^']*+'|"[^"$`\\]*+")*+"""
+# `#` and `--%` are not among them, since quotes after either protect nothing.
+_PLAIN_ARGUMENTS = r"""(?:[\w .,:/=+-]|'[^']*+'|"[^"$`\\]*+")*+"""
 # PowerShell takes curly quotes for straight ones.
 _CURLY_QUOTES = "[\u2018-\u201e]"
 

@@ -81,6 +81,8 @@ class Event:
     output_file = ""
     #: The host's ids for a command that goes on in the background. Its end has at least one of them.
     task_ids: tuple[str, ...] = ()
+    #: An id that an earlier command may have had, and that now names this one.
+    reused_id = ""
     #: What the payload lacks, if the adapter could not make sense of it.
     lacks = ""
     opened: tuple[str, ...] = ()

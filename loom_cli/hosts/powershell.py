@@ -11,11 +11,12 @@ import shlex
 
 _LONGEST = 100_000
 _WORD = r"""(?:"(?:`.|[^"`])*+"|'[^']*+'|`.|[^\s;&|(){}<>"'`])++"""
-_TOKEN = rf"(?s)#[^\n]*|([\d*]?>>?)[ \t]*(&1|{_WORD})|(&&|\|\||[;&|(){{}}\n])|({_WORD})"
+_COMMENT = rf"(?s)<#.*?(?:#>|\Z)|#[^\n]*|({_WORD})"
+_TOKEN = rf"(?s)([\d*]?>>?)[ \t]*(&1|{_WORD})|(&&|\|\||[;&|(){{}}\n])|({_WORD})"
 _QUOTED = r"""(?s)`(.)|"((?:`.|[^"`])*+)"|'([^']*+)'"""
 _HERE_STRING = r"""(?s)@(['"])\r?\n.*?(?:\n\1@|\Z)"""
 # PowerShell 5.1 has no `&&`, so agents write this.
-_IF_IT_SUCCEEDED = r"(?i)[;\n][ \t]*+if\s*+\((?:\$\?|\$LASTEXITCODE -eq 0)\)\s*+\{([^{};\n]*+)\}(?!\s*+else)"
+_IF_IT_SUCCEEDED = r"(?i)[;\n][ \t]*+if\s*+\(\$\?\)\s*+\{([^{};\n]*+)\}(?!\s*+else)"
 _ASSIGNMENT = r"(?is)\$(?:env:)?(\w+) ?= ?(.*)"
 _PROGRAMS = {
     "cd": "set-location sl cd chdir",
@@ -37,6 +38,7 @@ _OPERATORS = {"{": "; do ;", "}": "; done", "\n": ";"}
 
 def as_posix(line: str) -> str:
     line = re.sub(r"`\r?\n", " ", re.sub(_HERE_STRING, "''", line[:_LONGEST]))
+    line = re.sub(_COMMENT, lambda found: found[1] or " ", line)  # A `#` within a word starts none.
     line = re.sub(_IF_IT_SUCCEEDED, r" && \1", line)
     line = re.sub(r"(?i)[;\n][ \t]*+exit \$LASTEXITCODE\s*+\Z", "", line)
     parts: list[str] = []

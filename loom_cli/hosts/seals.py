@@ -22,11 +22,19 @@ def put_sealed(project: Project, path: str, text: str | None) -> bool:
         return False
     if text is None:
         project.put(path, None)
-        return True
-    text += _seal(_substance(text, language), language)
-    if not file or _wording(file.text, language) != _wording(text, language):  # A formatter's layout stays.
+    elif is_outdated(project, path, text):
+        text += _seal(_substance(text, language), language)
         project.put(path, file.with_own_newlines(text) if file else text)
     return True
+
+
+def is_outdated(project: Project, path: str, text: str) -> bool:
+    """Whether the file is missing, or is loom's and differs from this text in more than its layout."""
+    language, file = path.rpartition(".")[2], project.read(path)
+    if file is None:
+        return True
+    text += _seal(_substance(text, language), language)
+    return _is_unedited(file.text, language) and _wording(file.text, language) != _wording(text, language)
 
 
 def _is_unedited(text: str, language: str) -> bool:

@@ -10,13 +10,13 @@ from contextlib import suppress
 
 from loom_cli.errors import InvalidInputError, LoomError
 from loom_cli.hints import Option, hint
-from loom_cli.hosts import granted, skill
+from loom_cli.hosts import granted, rule_sets, skill
 from loom_cli.hosts.entries import Entries
 from loom_cli.hosts.hook_command import OLD_ENDING, HookCommand
 from loom_cli.hosts.host import Host
 from loom_cli.hosts.plugin import Plugin
 from loom_cli.hosts.project import Project
-from loom_cli.hosts.seals import put_sealed
+from loom_cli.hosts.seals import is_outdated, put_sealed
 from loom_cli.workspace.discovery import nearest_notebook
 
 
@@ -38,8 +38,6 @@ class HostSetup:
     def add(self, options: dict[str, str | None]) -> None:
         """Add the hooks and the skill. `options` are the --root and --user that reach the notebook."""
         host = self.host
-        if not self.hook_commands():
-            self._entries.remember_rules(self._is_ours)
 
         def updated(command: HookCommand) -> HookCommand:
             for name, value in {"host": host.name, **options}.items():
@@ -65,9 +63,9 @@ class HostSetup:
                 + hint(" Or leave out {}.", Option("allow"))
             )
         if host.rules_keys:
-            self._entries.set_rules(self._rules(loom), self._is_ours)
+            self._entries.change_rules(*self._rule_changes(loom))
         elif self._rules_path:
-            self._put(self._rules_path, host.rules_text(loom, granted.COMMANDS, granted.SERVER_TOOLS))
+            self._put(self._rules_path, self._rules_text(loom))
         elif host.permission_event:
             self._entries.add_hooks(lambda command: command, also_at=host.permission_event)
             self.steps.append(f"{host.title} takes this permission even over a rule that denies loom.")
@@ -76,15 +74,15 @@ class HostSetup:
         """Whether the host would ask about a command that `allow` can spare it."""
         host = self.host
         if host.rules_keys:
-            return not set(self._rules(loom)) <= set(self._entries.rules())
+            return not set(self._rule_changes(loom)[0]) <= set(self._entries.rules())
         if self._rules_path:
-            return self._project.read(self._rules_path) is None
+            return is_outdated(self._project, self._rules_path, self._rules_text(loom))
         return bool(host.permission_event) and host.permission_event not in self._entries.hooked_events()
 
     def remove(self, is_skill_in_use: Callable[[], bool]) -> None:
         """Another host may share the skill's file, which then stays."""
-        if self.host.rules_keys and self.hook_commands():
-            self._entries.set_rules([], self._is_ours)
+        if self.host.rules_keys:
+            self._entries.change_rules(*self._rule_changes(None))
         self._tell_if_kept(self.host.hooks_file, self._hooks.remove_hooks())
         self._entries.set_server(None)
         if self._rules_path:
@@ -92,20 +90,19 @@ class HostSetup:
         if not is_skill_in_use():
             self._put(self._skill_path, None)
 
-    def _rules(self, loom: list[str]) -> list[str]:
-        commands = [shlex.join([*loom, command]) for command in granted.COMMANDS]
-        tools = granted.SERVER_TOOLS if self._entries.has_server() else ()
-        return [
-            *(form.format(command) for form in self.host.rule_forms for command in commands),
-            *map(self.host.server_tool, tools),
-        ]
+    def has_anything_to_remove(self) -> bool:
+        has_rules_file = bool(self._rules_path and self._project.read(self._rules_path))
+        return bool(self.hook_commands() or has_rules_file or self._rule_changes(None)[1])
 
-    def _is_ours(self, rule: str) -> bool:
-        """Whether `allow` writes such a rule, for any notebook."""
-        command = rf"loom(?: --(?:root|user) .+)? (?:{'|'.join(granted.COMMANDS)})"
-        patterns = (command.join(map(re.escape, form.split("{}"))) for form in self.host.rule_forms)
-        is_for_a_tool = rule in map(self.host.server_tool, granted.SERVER_TOOLS)
-        return is_for_a_tool or any(re.fullmatch(pattern, rule) for pattern in patterns)
+    def _rule_changes(self, loom: list[str] | None) -> tuple[list[str], list[str]]:
+        """The rules to add and to remove, so that those for this command are left. With None, none are."""
+        wanted = (
+            rule_sets.wanted_sets(self.host, loom, with_server=self._entries.has_server()) if loom else []
+        )
+        return rule_sets.changes(self.host, self._entries.rules(), wanted)
+
+    def _rules_text(self, loom: list[str]) -> str:
+        return self.host.rules_text(loom, granted.COMMANDS, granted.SERVER_TOOLS)
 
     @property
     def _skill_path(self) -> str:

@@ -142,6 +142,7 @@ def test_copilot_runs_claudes_hooks_too_and_each_event_counts_once(start, connec
     ("line", "verdict"),
     [
         ("make test", "failure"),
+        ("Get-Item absent; if ($?) { make test }", "none"),
         ("touch fixed.py; if ($?) { make test }", "success"),
         ('make test; echo "exit status $LASTEXITCODE"', "failure"),
     ],

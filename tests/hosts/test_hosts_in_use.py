@@ -41,7 +41,7 @@ def test_it_connects_those_that_the_project_or_the_path_shows(loom, tmp_path, pr
     assert b"In use: claude (CLAUDE.md), opencode (opencode on the PATH)." in done.stderr
     again = json.loads(loom("connect", "--json", cwd=tmp_path).stdout)
     assert (again["host"], again["hosts"], again["files"]) == ("claude", ["claude", "opencode"], [])
-    loom("connect", "codex", cwd=tmp_path)
+    loom("connect", "codex", "--check", "make test", cwd=tmp_path)
     removal = json.loads(loom("connect", "--remove", "--json", cwd=tmp_path).stdout)
     assert (removal["hosts"], tracked_files(tmp_path)) == (["claude", "codex", "opencode"], before)
     assert "No host is connected" in loom.at_terminal("connect", "--remove", cwd=tmp_path).finish().text

@@ -54,16 +54,40 @@ def test_removing_takes_it_back_also_in_a_clone_that_did_not_add_it(disk, tmp_pa
     assert tracked_files(tmp_path) == before
 
 
-@pytest.mark.parametrize("rules", [[], ["Bash(make *)", "Bash(loom read *)", "Bash(loom sync *)"]])
-@pytest.mark.parametrize("steps", [[], [False], [True], [False, True]])
-def test_the_users_own_rules_stay(disk, tmp_path, rules, steps):
+@pytest.mark.parametrize(
+    "rules",
+    [
+        ["Bash(make *)", "Bash(loom read *)", "Bash(loom sync *)", "mcp__loom__read_note"],
+        [f"Bash(loom {command} *)" for command in COMMANDS],
+    ],
+)
+@pytest.mark.parametrize("steps", [[], [False], [True], [False, True, True]])
+def test_the_users_own_rules_stay_whichever_clone_disconnects(disk, tmp_path, rules, steps):
     set_claudes_rules(tmp_path, rules)
     before = tracked_files(tmp_path)
     for allow in steps:
-        disk.connect("claude", allow=allow)
-    assert len(claudes_rules(tmp_path)) == len(set(claudes_rules(tmp_path)))
+        disk.connect("claude", allow=allow, mcp=True)
+    assert len(claudes_rules(tmp_path)) == len(rules) + (15 if True in steps else 0)
+    for memory in (tmp_path / "notebook/.loom/local").glob("connect-*"):
+        memory.unlink()
     disk.connect("claude", remove=True)
     assert tracked_files(tmp_path) == before
+
+
+def test_what_is_left_of_a_grant_is_taken_back(disk, tmp_path):
+    for host in ("claude", "codex"):
+        disk.connect(host, allow=True)
+    (tmp_path / ".codex/hooks.json").unlink()
+    left = [rule for rule in claudes_rules(tmp_path) if "write" not in rule]
+    (tmp_path / ".claude/settings.json").write_text(json.dumps({"permissions": {"allow": left}}))
+    assert disk.connect(remove=True).hosts == ["claude", "codex"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["notebook"]
+
+
+@pytest.mark.parametrize("host", ["claude", "codex"])
+def test_a_grant_for_other_options_is_no_grant(disk, host):
+    disk.acting_as(user="ann").connect(host, allow=True)
+    assert disk.connect(host).still_asking == [host]
 
 
 def test_rules_name_the_notebook_as_the_agent_is_taught_to(tmp_path):
@@ -120,7 +144,7 @@ def copilot_may(notebook, command, tool="bash"):
     "command",
     [
         'loom search "why; and (when)?" --boost-relevance',
-        "loom read guides/setup#Ports --lines 3-9 2>&1",
+        "loom read 'guides/setup#Ports' --lines 3-9 2>&1",
         "loom write 'Costs $5' --body 'Two\nlines, with `code`.' --about src/pay.py:40-62",
         'loom mark café wrong --why "It isn\'t so."',
     ],
@@ -144,6 +168,7 @@ def test_copilots_hook_approves_a_plain_command(disk, command):
         "loom read a #'\ntouch b #'",
         "loom read \\'; touch b; \\'",
         'loom read "a\\" "; touch b; "\\" "',
+        "loom search --% 'a\ntouch b #'",
         "loom read 'open",
     ],
 )

@@ -83,6 +83,23 @@ def test_only_copilots_own_last_line_makes_a_success(tmp_path, result):
     assert [run.verdict == "success" for run in notebook.runs()] == [False]
 
 
+@pytest.mark.parametrize(
+    ("commands", "verdict"), [(["make test"], "success"), (["make test", "true"], "none")]
+)
+def test_the_end_of_a_copilot_shell_is_that_of_its_last_command(tmp_path, commands, verdict):
+    notebook, events = make_project(tmp_path, "copilot"), captured("copilot", tmp_path)
+
+    def call(number, tool, given, result):
+        fields = {"tool_name": tool, "tool_input": given, "tool_result": {"text_result_for_llm": result}}
+        return events[3] | fields | {"timestamp": str(number)}
+
+    begun = "<command started in background with shellId: t>"
+    calls = [call(at, "Bash", {"command": one}, begun) for at, one in enumerate(commands)]
+    ending = call(9, "read_bash", {"shellId": "t"}, "<shellId: t completed with exit code 0>")
+    replay(tmp_path, "copilot", [*events[:4], *calls, ending, events[-1]])
+    assert [run.verdict for run in notebook.runs()] == [verdict]
+
+
 @pytest.mark.parametrize("host", ["claude", "copilot", "opencode"])
 def test_a_subagent(tmp_path, host):
     notebook = make_project(tmp_path, host)
