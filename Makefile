@@ -43,7 +43,9 @@ compat:
 windows:
 	WINDOWS="$(WINDOWS)" .ci/windows $(TESTS)
 
-# The tests in a folder that ignores case, as a Mac's does. Needs Linux, root and zfs-fuse.
+# The tests that touch names, in a folder that ignores case as a Mac's does. Needs root and zfs-fuse.
+any-case: TESTS ?= $(addprefix tests/,code doctor index links memory notes removal sources transfer vaults \
+	workspace git/test_merging.py git/test_private_things.py git/test_pulling.py)
 any-case: $(VENV)/installed-dev
 	VENV="$(VENV)" .ci/any-case $(TESTS)
 

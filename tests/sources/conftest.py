@@ -11,6 +11,7 @@ def root(tmp_path):
 def home(tmp_path, monkeypatch):
     (folder := tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("USERPROFILE", str(folder))
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(folder / ".claude"))
     monkeypatch.setenv("CODEX_HOME", str(folder / ".codex"))
     return folder
