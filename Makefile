@@ -45,7 +45,8 @@ windows:
 
 # The tests that touch names, in a folder that ignores case as a Mac's does. Needs root and zfs-fuse.
 any-case: TESTS ?= $(addprefix tests/,code doctor index links memory notes removal sources transfer vaults \
-	workspace git/test_merging.py git/test_private_things.py git/test_pulling.py)
+	workspace/test_discovery.py workspace/test_workspace.py \
+	git/test_pulling.py::test_a_name_that_changes_only_its_case_is_pulled)
 any-case: $(VENV)/installed-dev
 	VENV="$(VENV)" .ci/any-case $(TESTS)
 

@@ -28,6 +28,13 @@ def _heeds_case():
         return not Path(folder, "NAME").exists()
 
 
+def _takes_any_bytes():
+    with tempfile.TemporaryDirectory() as folder, suppress(OSError):
+        Path(folder, "\udce9").touch()
+        return True
+    return False
+
+
 FEATURES = {
     "a disk that heeds case": _heeds_case(),
     "symbolic links": not IS_WINDOWS or _can_make_links(),
@@ -37,6 +44,7 @@ FEATURES = {
     "POSIX permissions": not IS_WINDOWS,
     "renaming of open files": not IS_WINDOWS,
     "POSIX resource limits": not IS_WINDOWS,
+    "names that are not Unicode": not IS_WINDOWS and _takes_any_bytes(),
     "names that Windows forbids": not IS_WINDOWS,
 }
 

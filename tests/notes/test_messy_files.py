@@ -202,8 +202,9 @@ def test_times(disk, root, written, meant):
         "-dash",
         *(
             needing("names that Windows forbids", name)
-            for name in ("What?", "a:b", "back\\slash", "CON", "line\nbreak", "caf\udce9")
+            for name in ("What?", "a:b", "back\\slash", "CON", "line\nbreak")
         ),
+        needing("names that are not Unicode", "caf\udce9"),
     ],
 )
 def test_a_name_that_is_not_portable_still_works(disk, root, name):

@@ -200,7 +200,8 @@ def test_users_share_nothing(nb):
 def test_filters(nb):
     with days_ago(10):
         nb.write("A", "word", slug="a", kind="decision", tags=["db", "cache"], namespace="back")
-    nb.acting_as(author="bob").write("B", "word", slug="b", tags="DB")
+    with days_ago(1):  # Older than d.md, even on a disk that rounds a file's time down.
+        nb.acting_as(author="bob").write("B", "word", slug="b", tags="DB")
     nb.archive(nb.write("C", "word", slug="c").slug)
     nb.files.write("d.md", "---\nkind: plan\nteam: {name: 100% ops}\nrefs: [x, y]\n---\nword")
     expected = [
