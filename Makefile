@@ -13,8 +13,9 @@ test: $(VENV)/installed-dev
 	$(BIN)/python -m pytest -n auto
 
 # The real hosts against a scripted model, with no network but localhost. Needs Linux and Node.
+# Codex's sandbox may write anywhere in /tmp, so the tests' files are kept elsewhere.
 hosts: $(VENV)/installed-dev $(HOSTS)/installed
-	HOSTS="$(HOSTS)" unshare --map-root-user --net \
+	HOSTS="$(HOSTS)" TMPDIR=/var/tmp unshare --map-root-user --net \
 		sh -c 'ip link set lo up && $(BIN)/python -m pytest tests/hosts/real_hosts.py tests/hosts/real_defaults.py'
 
 $(HOSTS)/installed: Makefile
