@@ -4,6 +4,7 @@ Each test holds on every system, and can fail on Windows.
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from conversations.chat import Chat
 from needs import IS_WINDOWS
 
 from loom_cli import GitError, NotFoundError
@@ -48,6 +50,24 @@ def test_a_file_from_another_drive_than_home_is_imported(loom, tmp_path):
     (tmp_path / "plan.md").write_text("# Plan")
     home = {"USERPROFILE": "Q:\\home", "LOOM_ROOT": "", "LOOM_PERSONAL": str(tmp_path / "personal")}
     assert loom.json("--personal", "import", tmp_path / "plan.md", env=home)["notes"] == 1
+
+
+def test_a_notebook_on_another_drive_than_the_project_is_connected(disk):
+    """In `make windows`, this file and the temporary folder are on different drives."""
+    connection = disk.connect("codex", project=Path(__file__).parent, dry_run=True)
+    assert "outside the project" in " ".join(connection.next_steps)
+
+
+def test_a_path_as_git_bash_spells_it_is_followed(disk, tmp_path):
+    disk.write("Pool", "Forty.", slug="pool")
+    disk.connect("claude", check="pytest")
+    project = re.sub(r"\A(\w):", lambda drive: f"/{drive[1].lower()}", tmp_path.as_posix())
+    chat = Chat(disk)
+    chat.start()
+    chat.shell(f'cat "{project}/notebook/pool.md"')
+    chat.shell(f'cd "{project}" && pytest')
+    chat.end()
+    assert [(run.verdict, len(run.notes)) for run in disk.runs()] == [("success", 1)]
 
 
 def test_no_program_is_taken_from_the_current_folder(tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -170,10 +171,12 @@ def is_assignment(word: str) -> bool:
     return word.partition("=")[0].isidentifier() and "=" in word
 
 
-def _unquoted(word: str) -> str:
-    if '"' not in word and "'" not in word and "\\ " not in word:
-        return word
-    return re.sub(_QUOTED, lambda part: part[1] or part[2] or part[3] or "", word)
+def _as_argument(word: str) -> str:
+    """The word as the shell gives it to a program."""
+    if '"' in word or "'" in word or "\\ " in word:
+        word = re.sub(_QUOTED, lambda part: part[1] or part[2] or part[3] or "", word)
+    # On Windows the shell is Git Bash, in which /c/work is C:/work.
+    return re.sub(r"\A/([A-Za-z])/", r"\1:/", word) if sys.platform == "win32" else word
 
 
 def steps_of(line: str) -> list[Step]:
@@ -197,13 +200,14 @@ def _split(line: str) -> Iterator[Step]:
         if word:
             if not words:
                 begun_in, depth = folders[-1], len(folders)
-            words.append(_unquoted(word))
+            words.append(_as_argument(word))
         elif redirection:
             is_to_file = redirection.endswith((">", ">|"))
             writes |= is_to_file and target != "/dev/null"
             hides_errors |= is_to_file and redirection.startswith("2")
             # For a program that prints files, its input is one more of them.
-            words += [_unquoted(target)] if redirection == "<" and words[:1] and words[0] in _READERS else []
+            if redirection == "<" and words[:1] and words[0] in _READERS:
+                words.append(_as_argument(target))
         elif operator == "(":
             folders.append(folders[-1])
         elif operator == ")":

@@ -28,7 +28,7 @@ from loom_cli.partition import Partition
 from loom_cli.results import Result
 from loom_cli.workspace import config, dot_loom
 from loom_cli.workspace.backend import Backend
-from loom_cli.workspace.discovery import DEFAULT_FOLDER, project_of
+from loom_cli.workspace.discovery import DEFAULT_FOLDER, is_within, path_from, project_of
 from loom_cli.workspace.generated import after_generating
 from loom_cli.workspace.text import TextFile, clean_text
 from loom_cli.workspace.toml_settings import edited_toml
@@ -229,7 +229,8 @@ class _ProjectConnector(Connector):
             raise NotFoundError(f"There is no folder '{request.start}'. Name the project's folder.")
         super().__init__(request, Project(project_of(root, request.start or root)), backend)
         #: The notebook's path from the project's folder.
-        self._place = os.path.relpath(root, self._project.folder).replace(os.sep, "/")
+        self._place = path_from(self._project.folder, root).replace(os.sep, "/")
+        self._is_outside = not is_within(root, self._project.folder)
         self._root_option = None if self._place in (".", DEFAULT_FOLDER) else self._place
         self._config_path = f"{self._place}/{dot_loom.CONFIG}".removeprefix("./")
         self._only_warns_of_secrets = partition.config.secrets == "warn"
@@ -290,7 +291,7 @@ class _ProjectConnector(Connector):
         steps = [advice.for_subfolders(only_at_top)] if only_at_top else []
         if self._only_warns_of_secrets:
             steps.append(f'Agents paste tokens. Consider secrets = "refuse" in {self._config_path}.')
-        if self._place.startswith(".."):
+        if self._is_outside:
             steps.append(f"The notebook is outside the project. Teammates need it at {self._place} too.")
         if self._request.user or (self._request.author and self._request.mcp):
             steps.append("These files name a user or an author. Keep them out of git if that is only you.")
