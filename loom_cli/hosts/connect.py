@@ -146,11 +146,12 @@ class Connector:
             if request.remove:
                 setup.remove(partial(self._is_skill_in_use, setup.host))
                 continue
-            setup.add(options)
+            setup.add_hooks(options)
             if request.mcp:
                 # These are flags because MCP clients pass few environment variables on to a server.
                 author = ["--author", request.author] if request.author else []
                 setup.add_server([*loom[1:], *server_options, *author, "--questions"])
+            setup.add_skill(loom)
             if request.allow:
                 setup.allow(loom)
             elif setup.can_allow_more(loom):

@@ -35,8 +35,8 @@ class HostSetup:
     def hook_commands(self) -> list[HookCommand]:
         return self._hooks.hook_commands()
 
-    def add(self, options: dict[str, str | None]) -> None:
-        """Add the hooks and the skill. `options` are the --root and --user that reach the notebook."""
+    def add_hooks(self, options: dict[str, str | None]) -> None:
+        """`options` are the --root and --user that reach the notebook."""
         host = self.host
 
         def updated(command: HookCommand) -> HookCommand:
@@ -45,8 +45,11 @@ class HostSetup:
             return command._replace(ending=host.hook_ending) if command.ending == OLD_ENDING else command
 
         self._tell_if_kept(host.hooks_file, self._hooks.add_hooks(updated))
-        self._put(self._skill_path, skill.skill_text(shlex.join(command_words(options))))
         self.steps += filter(None, [host.advice_on_approvals()])
+
+    def add_skill(self, loom: list[str]) -> None:
+        """`loom` is the command that reaches the notebook."""
+        self._put(self._skill_path, skill.skill_text(shlex.join(loom)))
 
     def add_server(self, arguments: list[str]) -> None:
         if not self._entries.set_server(["mcp", "--host", self.host.name, *arguments]):

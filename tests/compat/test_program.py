@@ -47,6 +47,9 @@ def breaks(old, new, place=""):
             yield from breaks(*pair, f"{place}/{index}")
     elif place.endswith("/needs") and isinstance(old, str):
         yield from (f"{place}: {name} is required now" for name in set(new.split()) - set(old.split()))
+    elif place.endswith("/needs") and isinstance(new, int):
+        if new > old:
+            yield f"{place}: {new} arguments are required now, not {old}"
     elif re.fullmatch(LINE_NUMBER, place) and type(old) is type(new) and old:
         if int(new) - int(old) not in (0, 1, 2):
             yield f"{place}: {old!r} became {new!r}"
