@@ -175,7 +175,7 @@ def _as_argument(word: str) -> str:
     """The word as the shell gives it to a program."""
     if '"' in word or "'" in word or "\\ " in word:
         word = re.sub(_QUOTED, lambda part: part[1] or part[2] or part[3] or "", word)
-    # On Windows the shell is Git Bash, in which /c/work is C:/work.
+    # Git Bash, the POSIX shell that agents have on Windows, writes C:/work as /c/work.
     return re.sub(r"\A/([A-Za-z])/", r"\1:/", word) if sys.platform == "win32" else word
 
 
